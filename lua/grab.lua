@@ -1,6 +1,6 @@
 -- Decides a batch of grabs on one shard. Each decision sees the earlier ones.
 -- ARGV     deadline in microseconds, backlog limit, shard, then for each voucher: ID, n, n users, n quantities
--- Returns  the time, one letter for each grab (none past the deadline), then a record for each A and O
+-- Returns  the time, one letter for each grab (none past the deadline), the A's records as one string, then each O's
 --          A accepted, O already ordered, N not started, E ended, P paused, Q quantity too large, S sold out,
 --          L not enough stock, D draft, C gate closed or not loaded, B backlog full
 -- Events   one stream entry for each voucher with winners
@@ -9,13 +9,19 @@ local EPOCH_MICROS = 1704067200000000
 local NONE = {}
 
 local now = now_micros()
-local reply, replied, letters, answered = { now, '' }, 2, {}, 0
+local reply, letters, answered, entries = { now, '', '' }, {}, 0, {}
 if now > tonumber(ARGV[1]) then
   return reply
 end
 
 local shard, format = tonumber(ARGV[3]), string.format
 local tick, room -- read with the first winner, because most batches have none
+
+-- Parsing a number costs as much as the rest of a refusal, and a batch holds few different ones.
+local numbers = setmetatable({}, { __index = function(known, text)
+  known[text] = tonumber(text)
+  return known[text]
+end })
 
 -- The ID is seconds * 2^32 + microsecond * 16 + shard. That is too long for a Lua number, so it is worked out in two
 -- decimal halves, from 2^32 = 42949 * 10^5 + 67296.
@@ -43,16 +49,15 @@ local function grab(voucher, buyers, id, first, count)
   local orders, remaining = NONE, 0
   if open then
     orders = redis.call('HMGET', buyers, unpack(ARGV, first, first + count - 1))
-    remaining, max_quantity = stock - taken, tonumber(max_quantity)
+    remaining, max_quantity = numbers[stock] - numbers[taken], numbers[max_quantity]
   end
 
-  local won, written, records, by_user, by_id = NONE, 0, nil, nil, nil
+  local won, written, records, by_user, by_id, terms = NONE, 0, nil, nil, nil, nil
   for i = 1, count do
-    local user, quantity = ARGV[first + i - 1], tonumber(ARGV[first + count + i - 1])
+    local user, quantity = ARGV[first + i - 1], numbers[ARGV[first + count + i - 1]]
     local record, letter = won[user] or orders[i], nil
     if record and holds_units(select(3, record_head(record))) then
-      letter, replied = 'O', replied + 1
-      reply[replied] = record
+      letter, reply[#reply + 1] = 'O', record
     elseif refusal then
       letter = refusal
     elseif quantity > max_quantity then
@@ -70,12 +75,11 @@ local function grab(voucher, buyers, id, first, count)
         letter = 'B'
       else
         if written == 0 then
-          won, records, by_user, by_id = {}, {}, {}, {}
+          won, records, by_user, by_id, terms = {}, {}, {}, {}, ' ' .. id .. ' ' .. price .. ' - - - - - '
         end
         local order_id = next_order_id()
-        record = order_id .. ' 1 PENDING ' .. ARGV[first + count + i - 1] .. ' ' .. id .. ' ' .. price .. ' - - - - - ' .. user .. '\0'
-        letter, replied = 'A', replied + 1
-        reply[replied], won[user] = record, record
+        record = order_id .. ' 1 PENDING ' .. ARGV[first + count + i - 1] .. terms .. user .. '\0'
+        letter, won[user] = 'A', record
         by_user[written + 1], by_user[written + 2] = user, record
         by_id[written + 1], by_id[written + 2] = order_id, record
         written, remaining, room = written + 2, remaining - quantity, room - 1
@@ -87,8 +91,9 @@ local function grab(voucher, buyers, id, first, count)
   end
 
   if written > 0 then
+    entries[#entries + 1] = table.concat(records, '\0')
     -- A full Redis refuses a script's first write or none, so this is all or nothing.
-    redis.call('XADD', stream, '*', 'orders', table.concat(records, '\0'))
+    redis.call('XADD', stream, '*', 'orders', entries[#entries])
     redis.call('SET', counter, digits(tick))
     redis.call('HSET', pending, unpack(by_id))
     redis.call('HINCRBY', backlog, id, written / 2)
@@ -100,9 +105,9 @@ end
 local at = 4
 for n = 1, (#KEYS - 5) / 3 do
   local voucher, buyers = voucher_keys(n)
-  local count = tonumber(ARGV[at + 1])
+  local count = numbers[ARGV[at + 1]]
   grab(voucher, buyers, ARGV[at], at + 2, count)
   at = at + 2 + 2 * count
 end
-reply[2] = table.concat(letters)
+reply[2], reply[3] = table.concat(letters), table.concat(entries, '\0')
 return reply

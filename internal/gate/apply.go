@@ -20,17 +20,29 @@ const MaxApply = 2000
 // they finish. It reports whether the orders showed Redis to be wrong, so that the gate is now closed.
 func (g *Gate) ApplyOrders(ctx context.Context, orders []*sale.Order, entryIDs []string) (closed bool, err error) {
 	id := orders[0].VoucherID
-	args := append(make([]any, 0, 3+2*len(orders)+len(entryIDs)), int64(id), g.keys.channel, len(orders))
+	args := append(make([]any, 0, 4+3*len(orders)+len(entryIDs)), int64(id), g.keys.channel, len(orders), confirmedChecksum(orders))
 	for _, order := range orders {
-		args = append(args, &order.UserID)
+		args = append(args, (*int64)(&order.ID))
 	}
 	for _, order := range orders {
-		args = append(args, encodeRecord(order))
+		args = append(args, &order.UserID, encodeRecord(order))
 	}
 	for _, entryID := range entryIDs {
 		args = append(args, entryID)
 	}
 	return g.runOn(ctx, applyOrdersScript, id, args...).Bool()
+}
+
+// confirmedChecksum is empty unless every order has been confirmed, and has not changed since.
+func confirmedChecksum(orders []*sale.Order) string {
+	var sum sale.Tally
+	for _, order := range orders {
+		if order.Status != sale.Confirmed || order.PaidAt != nil {
+			return ""
+		}
+		sum = sum.Plus(order.Tally())
+	}
+	return strconv.FormatInt(sum.Checksum, 10)
 }
 
 // ApplySettings updates a loaded voucher, unless Redis has this version or a later one.

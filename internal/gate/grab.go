@@ -72,7 +72,8 @@ type grabCall struct {
 	vouchers  []sale.VoucherID
 	positions []int // in the batch, of each grab in args
 	args      []any
-	cmd       *redis.Cmd
+	reply     []any
+	err       error
 }
 
 func (g *Gate) planCalls(grabs []Grab) (calls []*grabCall) {
@@ -96,50 +97,73 @@ func (g *Gate) planCalls(grabs []Grab) (calls []*grabCall) {
 	return calls
 }
 
+// runGrabs fails as a whole only if no shard answers.
 func (g *Gate) runGrabs(ctx context.Context, _ sale.Shard, grabs []Grab) ([]Answer, error) {
 	g.metrics.GrabBatch.Observe(float64(len(grabs)))
+	calls := g.planCalls(grabs)
+	g.sendCalls(ctx, calls)
+	if !slices.ContainsFunc(calls, func(call *grabCall) bool { return call.err == nil }) {
+		return nil, sale.Outage(calls[0].err)
+	}
 	decided := make([]Answer, len(grabs))
-	deadline, _ := ctx.Deadline()
-	deadline = deadline.Add(-deadlineMargin)
-	for calls := g.planCalls(grabs); len(calls) > 0; {
-		if !time.Now().Before(deadline) {
-			return nil, sale.Outage(context.DeadlineExceeded)
-		}
-		pipe := g.client.Pipeline()
-		for _, call := range calls {
-			call.args[0] = g.clocks[call.shard].micros(deadline)
-			call.cmd = grabScript.EvalSha(ctx, pipe, g.keys.forScript(call.shard, call.vouchers), call.args...)
-		}
-		_, _ = pipe.Exec(ctx) // Each command holds its own error.
-		var late []*grabCall
-		for _, call := range calls {
-			// A pipeline does not send a script that Redis has forgotten.
-			if redis.HasErrorPrefix(call.cmd.Err(), "NOSCRIPT") {
-				call.cmd = g.run(ctx, grabScript, call.shard, call.vouchers, call.args...)
-			}
-			reply, err := call.cmd.Slice()
-			if err != nil {
-				return nil, sale.Outage(err)
-			}
-			g.clocks[call.shard].set(reply[0].(int64))
-			// No letters: the script found itself late and wrote nothing. If time is left, our idea of its clock was wrong.
-			if letters := reply[1].(string); letters == "" {
-				late = append(late, call)
-			} else {
-				call.decode(letters, reply[2:], decided)
-			}
-		}
-		calls = late
+	for _, call := range calls {
+		call.decode(decided)
 	}
 	return decided, nil
 }
 
-func (call *grabCall) decode(letters string, records []any, decided []Answer) {
+// sendCalls gives each call its reply or its error.
+func (g *Gate) sendCalls(ctx context.Context, calls []*grabCall) {
+	deadline, _ := ctx.Deadline()
+	deadline = deadline.Add(-deadlineMargin)
+	for len(calls) > 0 && time.Now().Before(deadline) {
+		pipe := g.client.Pipeline()
+		sent := make([]*redis.Cmd, len(calls))
+		for i, call := range calls {
+			call.args[0] = g.clocks[call.shard].micros(deadline)
+			sent[i] = grabScript.EvalSha(ctx, pipe, g.keys.forScript(call.shard, call.vouchers), call.args...)
+		}
+		_, _ = pipe.Exec(ctx) // Each command holds its own error.
+		var late []*grabCall
+		for i, call := range calls {
+			// A pipeline does not send a script that Redis has forgotten.
+			if redis.HasErrorPrefix(sent[i].Err(), "NOSCRIPT") {
+				sent[i] = g.run(ctx, grabScript, call.shard, call.vouchers, call.args...)
+			}
+			if call.reply, call.err = sent[i].Slice(); call.err != nil {
+				continue
+			}
+			g.clocks[call.shard].set(call.reply[0].(int64))
+			// No letters: the script found itself late and wrote nothing. If time is left, our idea of its clock was wrong.
+			if call.reply[1] == "" {
+				late = append(late, call)
+			}
+		}
+		calls = late
+	}
+	for _, call := range calls {
+		call.err = context.DeadlineExceeded
+	}
+}
+
+func (call *grabCall) decode(decided []Answer) {
+	if call.err != nil {
+		for _, position := range call.positions {
+			decided[position].err = sale.Outage(call.err)
+		}
+		return
+	}
+	letters, accepted, earlier := call.reply[1].(string), call.reply[2].(string), call.reply[3:]
 	for i, position := range call.positions {
 		answer := answers[letters[i]]
-		if letters[i] == 'A' || letters[i] == 'O' {
-			answer.result.Order, answer.err = decodeOptional(records[0])
-			records = records[1:]
+		switch answer.result.Outcome {
+		case sale.Accepted:
+			var record string
+			record, accepted = cutRecord(accepted)
+			answer.result.Order, answer.err = decodeRecord(record)
+		case sale.AlreadyOrdered:
+			answer.result.Order, answer.err = decodeOptional(earlier[0])
+			earlier = earlier[1:]
 		}
 		decided[position] = answer
 	}

@@ -108,16 +108,19 @@ func decodeRecord(record string) (*sale.Order, error) {
 	return order, nil
 }
 
-// records splits a stream entry or a message: records joined by NUL, each with one NUL of its own.
+// cutRecord takes the first record from a stream entry or a message: records joined by NUL, each with one NUL of its own.
+func cutRecord(joined string) (record, rest string) {
+	head, rest, _ := strings.Cut(joined, "\x00")
+	reference, rest, _ := strings.Cut(rest, "\x00")
+	return joined[:min(len(head)+1+len(reference), len(joined))], rest
+}
+
 func records(joined string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for joined != "" {
-			head, rest, _ := strings.Cut(joined, "\x00")
-			reference, rest, _ := strings.Cut(rest, "\x00")
-			if !yield(joined[:min(len(head)+1+len(reference), len(joined))]) {
+		for record := ""; joined != ""; {
+			if record, joined = cutRecord(joined); !yield(record) {
 				return
 			}
-			joined = rest
 		}
 	}
 }
