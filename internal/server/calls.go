@@ -153,7 +153,10 @@ func (s *socket) start(m message) []byte {
 	r := request{bytes: m.bytes}
 	err := r.readPayload(m.payload)
 	if err == nil {
-		c.prepared, err = s.server.executor.prepare(&r, s.caller)
+		c.prepared, err = s.server.executor.prepare(&r)
+	}
+	if err == nil {
+		err = s.server.executor.checkCost(c.prepared, s.caller)
 	}
 	if err == nil {
 		c.lease, err = s.server.budget.take(s.caller, true, c.prepared)
@@ -177,7 +180,7 @@ func (s *socket) start(m message) []byte {
 
 // CreateOperationContext implements graphql.GraphExecutor, for a call that start has prepared.
 func (s *socket) CreateOperationContext(_ context.Context, params *graphql.RawParams) (*graphql.OperationContext, gqlerror.List) {
-	state := s.server.executor.newState(s.calls.get(params.OperationName).operation)
+	state := s.calls.get(params.OperationName).state
 	state.OperationName = params.OperationName
 	return state, nil
 }
@@ -188,7 +191,7 @@ func (s *socket) DispatchOperation(ctx context.Context, state *graphql.Operation
 	if !c.isSubscription() {
 		return graphql.OneShot(s.server.executor.execute(ctx, c.prepared)), ctx
 	}
-	next := s.server.executor.subscribe(ctx, state, c.variables)
+	next := s.server.executor.subscribe(ctx, c.prepared)
 	return func(ctx context.Context) *graphql.Response {
 		response, failure := next()
 		// A failed subscription must end in `error`: clients take `complete` to mean that they have the final status.

@@ -3,7 +3,6 @@ package server
 import (
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
@@ -30,11 +29,8 @@ type operation struct {
 	definition    *ast.OperationDefinition
 	documentBytes int
 	highestCost   int
-	// fixedFields says that no variable decides which fields are selected.
-	fixedFields bool
 	// neverNull names the variables used where null is not allowed. One with a default may be declared nullable there.
 	neverNull []string
-	idle      sync.Pool // of *graphql.OperationContext
 }
 
 func (d *document) operation(name string) (*operation, error) {
@@ -113,14 +109,12 @@ func newOperation(parsed *ast.QueryDocument, bytes int, definition *ast.Operatio
 		documentBytes: bytes,
 		definition:    definition,
 		highestCost:   graph.Cost(definition.SelectionSet, nil),
-		fixedFields:   true,
 	}
 	eachSelection(definition.SelectionSet, func(directives *ast.DirectiveList, arguments ast.ArgumentList) {
 		// A server may ignore @defer. gqlgen would leave those fields out of the one response that is sent.
 		*directives = slices.DeleteFunc(*directives, func(directive *ast.Directive) bool { return directive.Name == "defer" })
 		for _, directive := range *directives {
 			for _, argument := range directive.Arguments {
-				op.fixedFields = op.fixedFields && argument.Value.Kind != ast.Variable
 				op.noteVariables(argument.Value)
 			}
 		}

@@ -38,10 +38,10 @@ func newExecutor(schema graphql.ExecutableSchema, settings Settings, faults *gra
 	}
 }
 
-// prepared is a request that is valid and within the limits.
+// prepared is a valid request, whoever sent it. Executing it changes nothing in it but gqlgen's own cache of fields.
 type prepared struct {
 	operation    *operation
-	variables    map[string]any
+	state        *graphql.OperationContext
 	cost         int
 	requestBytes int
 }
@@ -49,7 +49,7 @@ type prepared struct {
 func (p prepared) kind() ast.Operation { return p.operation.definition.Operation }
 
 // prepare finds the request's operation and coerces its variables.
-func (e *executor) prepare(r *request, caller *auth.Caller) (prepared, error) {
+func (e *executor) prepare(r *request) (prepared, error) {
 	doc, err := e.documents.find(r)
 	if err != nil {
 		return prepared{}, err
@@ -67,42 +67,44 @@ func (e *executor) prepare(r *request, caller *auth.Caller) (prepared, error) {
 			return prepared{}, badRequest("variable $%s: cannot be null", name)
 		}
 	}
-	cost, maxCost := op.highestCost, e.maxCost
-	if cost > min(smallCost, maxCost) {
+	cost := op.highestCost
+	if cost > min(smallCost, e.maxCost) {
 		cost = graph.Cost(op.definition.SelectionSet, variables)
 	}
+	return prepared{operation: op, cost: cost, requestBytes: r.bytes, state: &graphql.OperationContext{
+		Doc:                    op.document,
+		Operation:              op.definition,
+		Variables:              variables,
+		RecoverFunc:            e.recover,
+		ResolverMiddleware:     func(ctx context.Context, next graphql.Resolver) (any, error) { return next(ctx) },
+		RootResolverMiddleware: func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler { return next(ctx) },
+	}}, nil
+}
+
+func (e *executor) checkCost(p prepared, caller *auth.Caller) error {
+	maxCost := e.maxCost
 	if caller != nil && caller.Admin {
 		maxCost *= adminCostFactor
 	}
-	if cost > maxCost {
-		return prepared{}, tooLarge("the operation costs %d and the most is %d: ask for fewer fields or a smaller page", cost, maxCost)
+	if p.cost > maxCost {
+		return tooLarge("the operation costs %d and the most is %d: ask for fewer fields or a smaller page", p.cost, maxCost)
 	}
-	return prepared{operation: op, variables: variables, cost: cost, requestBytes: r.bytes}, nil
+	return nil
 }
 
 // execute runs a query or a mutation.
 func (e *executor) execute(ctx context.Context, p prepared) *graphql.Response {
-	op := p.operation
-	// gqlgen keeps the fields it has collected in the OperationContext, so reusing one spares collecting them again.
-	state, _ := op.idle.Get().(*graphql.OperationContext)
-	if state == nil {
-		state = e.newState(op)
-	}
-	ctx = e.enter(ctx, state, p.variables)
+	ctx = e.enter(ctx, p)
 	response := e.schema.Exec(ctx)(ctx)
 	response.Errors = graphql.GetErrors(ctx)
-	if op.fixedFields {
-		state.Variables = nil
-		op.idle.Put(state)
-	}
 	return response
 }
 
 // subscribe starts a subscription. Each call of next waits for a response, or for the end and the errors that caused it.
-func (e *executor) subscribe(ctx context.Context, state *graphql.OperationContext, variables map[string]any) (next func() (*graphql.Response, gqlerror.List)) {
-	ctx = e.enter(ctx, state, variables)
+func (e *executor) subscribe(ctx context.Context, p prepared) (next func() (*graphql.Response, gqlerror.List)) {
+	ctx = e.enter(ctx, p)
 	var responses graphql.ResponseHandler
-	if len(graphql.CollectFields(state, state.Operation.SelectionSet, []string{"Subscription"})) == 1 {
+	if len(graphql.CollectFields(p.state, p.state.Operation.SelectionSet, []string{"Subscription"})) == 1 {
 		responses = e.schema.Exec(ctx)
 	} else {
 		graphql.AddError(ctx, badRequest("a subscription must select exactly one field"))
@@ -122,19 +124,8 @@ func (e *executor) subscribe(ctx context.Context, state *graphql.OperationContex
 	}
 }
 
-func (e *executor) newState(op *operation) *graphql.OperationContext {
-	return &graphql.OperationContext{
-		Doc:                    op.document,
-		Operation:              op.definition,
-		RecoverFunc:            e.recover,
-		ResolverMiddleware:     func(ctx context.Context, next graphql.Resolver) (any, error) { return next(ctx) },
-		RootResolverMiddleware: func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler { return next(ctx) },
-	}
-}
-
-func (e *executor) enter(ctx context.Context, state *graphql.OperationContext, variables map[string]any) context.Context {
-	state.Variables = variables
-	return graphql.WithResponseContext(graphql.WithOperationContext(ctx, state), e.present, e.recover)
+func (e *executor) enter(ctx context.Context, p prepared) context.Context {
+	return graphql.WithResponseContext(graphql.WithOperationContext(ctx, p.state), e.present, e.recover)
 }
 
 // present gives a request's failure the form that clients see.

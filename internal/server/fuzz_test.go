@@ -73,7 +73,10 @@ func FuzzQueriesNeverCauseAnInternalError(f *testing.F) {
 		if r.readBody([]byte(`{"query":`+toJSON(query)+`,"variables":`+variables+`}`)) != nil {
 			return
 		}
-		p, err := n.executor.prepare(&r, nil)
+		p, err := n.executor.prepare(&r)
+		if err == nil {
+			err = n.executor.checkCost(p, nil)
+		}
 		if err != nil {
 			if shown := present(n.faults, err)[0]; shown.Extensions["code"] == "INTERNAL" {
 				t.Fatal(err)
@@ -83,7 +86,7 @@ func FuzzQueriesNeverCauseAnInternalError(f *testing.F) {
 		ctx, cancel := context.WithCancel(auth.WithCaller(t.Context(), &auth.Caller{UserID: "ann"}))
 		cancel()
 		if p.kind() == ast.Subscription {
-			_, errs := n.executor.subscribe(ctx, n.executor.newState(p.operation), p.variables)()
+			_, errs := n.executor.subscribe(ctx, p)()
 			err = errs
 		} else {
 			err = n.executor.execute(ctx, p).Errors

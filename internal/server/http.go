@@ -40,6 +40,10 @@ func (s *Server) serveGraphQL(c *fasthttp.RequestCtx) {
 			s.refuse(c, http.StatusUnsupportedMediaType, badRequest("send the request with Content-Type: %s", plainJSON))
 			return
 		}
+		if p, known := s.repeats.find(c.PostBody()); known {
+			s.answer(c, func() (prepared, error) { return p, nil })
+			return
+		}
 		err = r.readBody(c.PostBody())
 	case c.IsGet() && bytes.EqualFold(c.Request.Header.Peek(fasthttp.HeaderUpgrade), []byte("websocket")):
 		s.upgrade(c)
@@ -63,17 +67,27 @@ func (s *Server) serveGraphQL(c *fasthttp.RequestCtx) {
 		s.refuse(c, http.StatusBadRequest, err)
 		return
 	}
-	s.answer(c, &r)
+	s.answer(c, func() (prepared, error) {
+		p, err := s.executor.prepare(&r)
+		if err == nil && c.IsPost() {
+			s.repeats.keep(c.PostBody(), &r, p)
+		}
+		return p, err
+	})
 }
 
-func (s *Server) answer(c *fasthttp.RequestCtx, r *request) {
+// answer checks the token first, so that a bad one buys no parsing.
+func (s *Server) answer(c *fasthttp.RequestCtx, prepare func() (prepared, error)) {
 	caller, err := s.authenticate(c.Request.Header.Peek(fasthttp.HeaderAuthorization))
 	if err != nil {
 		c.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, `Bearer error="invalid_token"`)
 		s.refuseWellFormed(c, http.StatusUnauthorized, err)
 		return
 	}
-	p, err := s.executor.prepare(r, caller)
+	p, err := prepare()
+	if err == nil {
+		err = s.executor.checkCost(p, caller)
+	}
 	switch {
 	case errors.Is(err, errUnknownHash):
 		// It is a step of the protocol rather than a failure.

@@ -180,7 +180,7 @@ func TestBadValuesBlameTheInput(t *testing.T) {
 	}
 }
 
-// Requests share cached documents, collected fields and fasthttp's buffers, and must share nothing else.
+// Requests share cached documents, variables, collected fields and fasthttp's buffers, and must share nothing else.
 func TestRequestsDoNotLeakIntoEachOther(t *testing.T) {
 	t.Parallel()
 	n := startNode(t)
@@ -205,6 +205,22 @@ func TestRequestsDoNotLeakIntoEachOther(t *testing.T) {
 		})
 	}
 	clients.Wait()
+}
+
+func TestARepeatedBodyIsJudgedForEachCaller(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, "--max-query-cost=2")
+	const query = `mutation { grabVoucher(voucherId: "1") { order { userId } } }`
+	for _, c := range []struct{ authorization, want string }{
+		{bearer("admin"), `"userId":"admin"`},
+		{bearer("ann"), "QUERY_TOO_LARGE"},
+		{"Bearer forged", "UNAUTHENTICATED"},
+		{bearer("admin"), `"userId":"admin"`},
+	} {
+		if r := n.post(query, nil, "Authorization", c.authorization); !strings.Contains(r.body, c.want) {
+			t.Errorf("got %s, want %s", r.body, c.want)
+		}
+	}
 }
 
 func TestDeferredFieldsComeInTheOneResponse(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/valyala/fasthttp"
+
 	"github.com/99designs/gqlgen/graphql/introspection"
 )
 
@@ -84,14 +86,31 @@ func TestInvalidQueriesGetAFewErrors(t *testing.T) {
 	}
 }
 
-// It does not run in parallel, because it reads the size of the heap.
-func TestTheDocumentCacheIsBoundedInBytes(t *testing.T) {
-	heap := func() int {
-		runtime.GC()
-		var stats runtime.MemStats
-		runtime.ReadMemStats(&stats)
-		return int(stats.HeapAlloc)
+// A test that calls heap cannot run in parallel.
+func heap() int {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+func TestRememberedBodiesAreBoundedInBytes(t *testing.T) {
+	n := startNode(t)
+	before := heap()
+	for i := range 20_000 {
+		var c fasthttp.RequestCtx
+		c.Request.Header.SetMethod("POST")
+		c.Request.SetRequestURI("/graphql")
+		c.Request.Header.SetContentType(plainJSON)
+		c.Request.SetBodyString(fmt.Sprintf(`{"query":"query($n: String!) { __type(name: $n) { name } }","variables":{"n":"%02000d"}}`, i))
+		n.route(&c)
 	}
+	if grown := heap() - before; grown > repeatCacheBytes || grown < repeatCacheBytes/16 {
+		t.Errorf("they hold %d bytes, and the bound is %d", grown, repeatCacheBytes)
+	}
+}
+
+func TestTheDocumentCacheIsBoundedInBytes(t *testing.T) {
 	for name, c := range map[string]struct {
 		body   string
 		copies int

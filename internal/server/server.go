@@ -45,6 +45,7 @@ type Server struct {
 	origins  origins
 	faults   *graph.Faults
 	executor *executor
+	repeats  *repeats
 	sockets  *sockets
 	budget   *budget
 
@@ -74,7 +75,7 @@ func New(options Options) (*Server, error) {
 	}
 	s.stopped, s.stop = context.WithCancel(context.Background())
 	if options.Schema != nil {
-		s.executor = newExecutor(options.Schema, settings, s.faults)
+		s.executor, s.repeats = newExecutor(options.Schema, settings, s.faults), newRepeats()
 	}
 	if options.Pages != nil {
 		s.pages = fasthttpadaptor.NewFastHTTPHandler(options.Pages)

@@ -1,0 +1,53 @@
+package server
+
+import (
+	"bytes"
+	"hash/maphash"
+
+	"github.com/maypok86/otter/v2"
+)
+
+const (
+	repeatCacheBytes = 32 << 20
+	// maxRepeatBytes has room for a page's query with its fragments.
+	maxRepeatBytes = 8 << 10
+	// bytesPerBodyByte is about the most that JSON grows by when it is decoded.
+	bytesPerBodyByte = 16
+)
+
+// repeats remembers what small request bodies were prepared into. A crowd sends one body many times over, and only the
+// token differs, so it is decoded and its variables coerced once. Nothing here depends on the caller.
+type repeats struct {
+	seed  maphash.Seed
+	cache *otter.Cache[uint64, *repeat]
+}
+
+type repeat struct {
+	body []byte
+	prepared
+}
+
+func newRepeats() *repeats {
+	return &repeats{seed: maphash.MakeSeed(), cache: otter.Must(&otter.Options[uint64, *repeat]{
+		MaximumWeight: repeatCacheBytes,
+		Weigher: func(_ uint64, r *repeat) uint32 {
+			return uint32(r.operation.documentBytes + len(r.body)*bytesPerBodyByte)
+		},
+		Executor: func(upkeep func()) { upkeep() },
+	})}
+}
+
+func (all *repeats) find(body []byte) (prepared, bool) {
+	if r, known := all.cache.GetIfPresent(maphash.Bytes(all.seed, body)); known && bytes.Equal(r.body, body) {
+		return r.prepared, true
+	}
+	return prepared{}, false
+}
+
+func (all *repeats) keep(body []byte, r *request, p prepared) {
+	// A request that persists its query must be able to do so again.
+	persists := r.query != "" && r.extensions[persistedQuery] != nil
+	if len(body) <= maxRepeatBytes && p.cost <= smallCost && !persists {
+		all.cache.Set(maphash.Bytes(all.seed, body), &repeat{bytes.Clone(body), p})
+	}
+}
