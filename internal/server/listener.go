@@ -16,6 +16,8 @@ const (
 	connBufferBytes = 640
 	lingerTimeout   = time.Second
 	acceptPause     = 250 * time.Millisecond
+	// deadlineSlack is how late an HTTP timeout may be.
+	deadlineSlack = 100 * time.Millisecond
 )
 
 // listener outlasts a shortage of file descriptors, on which fasthttp would stop serving.
@@ -54,9 +56,44 @@ type conn struct {
 	// linger makes Close wait for the peer. Closing with unread input resets the connection, and the peer may then never
 	// see why it was refused. Set it only where Close follows on the goroutine that reads.
 	linger atomic.Bool
+
+	// fasthttp sets three deadlines for each request, and moving their timers cost 3% of a grab. So a deadline is only
+	// noted, and its timer is moved once it is needed and too far off. A socket sets its own on Conn.
+	readBy, writeBy deadline
 }
 
-func (c *conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+type deadline struct{ wanted, armed time.Time }
+
+func (d *deadline) arm(set func(time.Time) error) {
+	if late := d.armed.Sub(d.wanted); late < 0 || late > deadlineSlack {
+		if d.armed = d.wanted; !d.wanted.IsZero() {
+			d.armed = d.wanted.Add(deadlineSlack)
+		}
+		_ = set(d.armed) // It fails only on a closed connection, as the transfer then does.
+	}
+}
+
+func (c *conn) SetReadDeadline(t time.Time) error {
+	c.readBy.wanted = t
+	return nil
+}
+
+func (c *conn) SetWriteDeadline(t time.Time) error {
+	c.writeBy.wanted = t
+	return nil
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	if c.reader.Buffered() == 0 {
+		c.readBy.arm(c.Conn.SetReadDeadline)
+	}
+	return c.reader.Read(p)
+}
+
+func (c *conn) Write(p []byte) (int, error) {
+	c.writeBy.arm(c.Conn.SetWriteDeadline)
+	return c.Conn.Write(p)
+}
 
 func (c *conn) Close() error {
 	if tcp, ok := c.Conn.(*net.TCPConn); ok && c.linger.Swap(false) {

@@ -87,18 +87,18 @@ func (s *socket) end(code int, reason string) {
 	reason = strings.ToValidUTF8(reason[:min(len(reason), maxReasonBytes)], "")
 	farewell := websocket.FormatCloseMessage(code, reason)
 	if s.farewell.CompareAndSwap(nil, &farewell) {
-		_ = s.conn.SetReadDeadline(time.Now())
+		_ = s.wire.SetReadDeadline(time.Now())
 		// A stalled write holds gqlgen's lock, which the reader may be waiting for.
-		_ = s.conn.SetWriteDeadline(time.Now().Add(lingerTimeout))
+		_ = s.wire.SetWriteDeadline(time.Now().Add(lingerTimeout))
 	}
 }
 
 func (s *socket) ended() bool { return s.farewell.Load() != nil }
 
 func (s *socket) expectWithin(wait time.Duration) {
-	_ = s.conn.SetReadDeadline(time.Now().Add(wait))
+	_ = s.wire.SetReadDeadline(time.Now().Add(wait))
 	if s.ended() {
-		_ = s.conn.SetReadDeadline(time.Now())
+		_ = s.wire.SetReadDeadline(time.Now())
 	}
 }
 
