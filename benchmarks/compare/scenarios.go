@@ -94,6 +94,11 @@ var scenarios = []scenario{
 	versusBaseline("es256", setup{algorithm: "ES256"}, rush{users: 12_000, stock: 60},
 		row{title: "Grabs with ES256 tokens", figure: answered}),
 	{
+		name: "spread-orders", rounds: 3, against: "one voucher",
+		subject: side{product, rush{users: 100_000, stock: 100_000, vouchers: 16}.run}, reference: side{product, allWin.run},
+		rows: []row{{title: "Orders confirmed, all win, 16 vouchers", figure: confirmed}},
+	},
+	{
 		name: "cluster", rounds: 3, against: "one Redis",
 		subject:   side{setup{cluster: true}, rush{users: 50_000, stock: 50_000, vouchers: 16}.run},
 		reference: side{product, rush{users: 50_000, stock: 50_000, vouchers: 16}.run},

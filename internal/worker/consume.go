@@ -3,11 +3,32 @@ package worker
 import (
 	"context"
 
+	"golang.org/x/time/rate"
+
+	"github.com/flashsale/flashsale/internal/gate"
 	"github.com/flashsale/flashsale/internal/sale"
 )
 
+// A transaction costs as much as 100 orders in it, and 16 shards that each commit as fast as they can take a third of a
+// small machine. So the shards share one allowance, and a read counts as its orders, up to a limit. Below the allowance
+// nothing waits. Above it there are 100 reads a second, and they grow with the load.
+const (
+	unpacedOrders  = 5000 // a second
+	unpacedBurst   = 1000
+	mostForOneRead = unpacedOrders / 100
+)
+
+func newPace() *rate.Limiter { return rate.NewLimiter(unpacedOrders, unpacedBurst) }
+
+func weight(entries []gate.Entry) (orders int) {
+	for _, entry := range entries {
+		orders += len(entry.Orders)
+	}
+	return min(orders, mostForOneRead)
+}
+
 // consume settles a shard's entries as they come. What arrives during one transaction makes the next.
-func (w *Worker) consume(ctx context.Context, shard sale.Shard) {
+func (w *Worker) consume(ctx context.Context, shard sale.Shard, pace *rate.Limiter) {
 	reader := w.Gate.NewReader(shard, w.Name)
 	for ctx.Err() == nil {
 		if w.rewind[shard].Swap(false) {
@@ -20,6 +41,7 @@ func (w *Worker) consume(ctx context.Context, shard sale.Shard) {
 			sleep(ctx, readPause)
 		}
 		w.settle(ctx, entries)
+		_ = pace.WaitN(ctx, weight(entries)) // It fails only as ctx ends.
 	}
 }
 

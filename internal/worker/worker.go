@@ -51,8 +51,9 @@ const (
 
 // Run returns once ctx has ended and the batches in hand are finished.
 func (w *Worker) Run(ctx context.Context) {
+	pace := newPace()
 	for shard := range sale.Shard(sale.Shards) {
-		w.loops.Go(func() { w.consume(ctx, shard) })
+		w.loops.Go(func() { w.consume(ctx, shard, pace) })
 		w.every(ctx, time.Second, "take_over", w.takeOver(shard))
 		w.every(ctx, 2*time.Second, "sweep", w.sweep(shard))
 	}
