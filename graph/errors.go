@@ -106,10 +106,6 @@ func badArgument(path ast.Path, message string) error {
 	return &sale.Error{Code: sale.BadUserInput, Field: field, Message: strings.Join(field, ".") + ": " + message}
 }
 
-// subscriptionError makes err the last message of a subscription, once its channel is closed. Unlike gqlgen's
-// AddSubscriptionError it is safe on any goroutine, even while the client unsubscribes.
-func subscriptionError(ctx context.Context, err error) { graphql.AddError(ctx, err) }
-
 // sampledLog writes a few lines a second at most, so that a fault which hits every request does not flood the log.
 type sampledLog struct {
 	log       *slog.Logger

@@ -24,6 +24,7 @@ import (
 	"github.com/flashsale/flashsale/internal/auth"
 	"github.com/flashsale/flashsale/internal/bench"
 	"github.com/flashsale/flashsale/internal/localstores"
+	"github.com/flashsale/flashsale/internal/pause"
 )
 
 const module = "github.com/flashsale/flashsale"
@@ -178,10 +179,8 @@ func poll(ctx context.Context, probe func() error) error {
 		if err == nil {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(context.Cause(ctx), err)
-		case <-time.After(time.Millisecond):
+		if cause := pause.For(ctx, time.Millisecond); cause != nil {
+			return errors.Join(cause, err)
 		}
 	}
 }

@@ -2,15 +2,20 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
+
+	"github.com/flashsale/flashsale/internal/pause"
 )
 
 // Who spends CPU. Each is also the name of a figure, in microseconds for each request.
@@ -23,12 +28,25 @@ const (
 
 var spenders = []string{inService, inRedis, inPostgres, inLoad}
 
+const cpuSampleGap = 2 * time.Second
+
 // cpuSpent returns the seconds of user and system time that each spender used while timed ran.
 func (s *service) cpuSpent(api *node, timed func()) map[string]float64 {
-	before := s.cpuSoFar(api)
+	before, latest := s.cpuSoFar(api), map[cpuKey]float64{}
+	// Postgres's processes come and go, and one that has exited cannot be asked.
+	ctx, stop := context.WithCancel(context.Background())
+	var sampler sync.WaitGroup
+	sampler.Go(func() {
+		for pause.For(ctx, cpuSampleGap) == nil {
+			maps.Copy(latest, s.cpuSoFar(api))
+		}
+	})
 	timed()
+	stop()
+	sampler.Wait()
+	maps.Copy(latest, s.cpuSoFar(api))
 	spent := map[string]float64{}
-	for key, seconds := range s.cpuSoFar(api) {
+	for key, seconds := range latest {
 		spent[key.spender] += seconds - before[key]
 	}
 	return spent
@@ -39,7 +57,7 @@ type cpuKey struct {
 	pid     int32
 }
 
-// cpuSoFar skips a process that has just exited, as Postgres's come and go.
+// cpuSoFar skips a process that has just exited.
 func (s *service) cpuSoFar(api *node) map[cpuKey]float64 {
 	seconds := map[cpuKey]float64{}
 	add := func(spender string, pid int32) {

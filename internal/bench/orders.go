@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flashsale/flashsale/internal/client"
+	"github.com/flashsale/flashsale/internal/pause"
 )
 
 const orderFields = `id userId status reason`
@@ -17,14 +18,18 @@ type storedOrder struct {
 	user, status, reason string
 }
 
-// awaitNewest times the last commit. Orders are stored in about the order of their IDs, so one poller watches only each
-// voucher's newest: a poller for each order would slow the service that it measures. readOrders catches any straggler.
+// polledVouchers is several for each shard that a service settles side by side.
+const polledVouchers = 64
+
+// awaitNewest times the last commit. Orders are stored in about the order of their IDs, so one poller watches only the
+// newest of the vouchers that sold last: polling more would slow the service that it measures. readOrders catches any
+// straggler.
 func (r *rehearsal) awaitNewest(ctx context.Context) {
 	r.mu.Lock()
 	newest := slices.SortedFunc(maps.Values(r.newest), func(a, b string) int { return compareIDs(b, a) })
 	r.mu.Unlock()
 	deadline := time.Now().Add(r.Wait)
-	for i, id := range newest {
+	for i, id := range newest[:min(len(newest), polledVouchers)] {
 		// An error here shows again in readOrders.
 		if _, waited, err := r.awaitOrder(ctx, id, deadline); err != nil {
 			return
@@ -45,7 +50,7 @@ func (r *rehearsal) awaitOrder(ctx context.Context, id string, deadline time.Tim
 			return data.Order, waited, err
 		}
 		// The pause grows with the run, and adds at most half a percent to it.
-		if err := sleep(ctx, min(max(time.Millisecond, time.Since(r.start)/200), time.Second)); err != nil {
+		if err := pause.For(ctx, min(max(time.Millisecond, time.Since(r.start)/200), time.Second)); err != nil {
 			return nil, waited, err
 		}
 	}

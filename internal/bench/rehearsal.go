@@ -137,15 +137,3 @@ func (r *rehearsal) api(buyer int) client.API {
 }
 
 func (r *rehearsal) voucherOf(buyer int) *voucher { return &r.vouchers[buyer%r.Vouchers] }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return nil
-	}
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/flashsale/flashsale/internal/client"
+	"github.com/flashsale/flashsale/internal/pause"
 )
 
 // reply is what one request was told. Times are counted from the rush's start.
@@ -57,13 +58,13 @@ func (r *rehearsal) rush(ctx context.Context) error {
 }
 
 func (r *rehearsal) send(ctx context.Context, i int) error {
-	if err := sleep(ctx, r.Pause); err != nil {
+	if err := pause.For(ctx, r.Pause); err != nil {
 		return err
 	}
 	due := time.Since(r.start)
 	if r.Rate > 0 {
 		scheduled := time.Duration(float64(i) / r.Rate * float64(time.Second))
-		if err := sleep(ctx, scheduled-due); err != nil {
+		if err := pause.For(ctx, scheduled-due); err != nil {
 			return err
 		}
 		due = scheduled

@@ -14,6 +14,7 @@ import (
 	"github.com/flashsale/flashsale/internal/auth"
 	"github.com/flashsale/flashsale/internal/client"
 	"github.com/flashsale/flashsale/internal/nodetest"
+	"github.com/flashsale/flashsale/internal/pause"
 	"github.com/flashsale/flashsale/internal/storetest"
 )
 
@@ -96,20 +97,11 @@ func (c *crowd) anyNode(dice *rand.Rand) *client.Client { return c.clients[dice.
 
 func (c *crowd) newUser() string { return fmt.Sprint("buyer-", regulars+c.users.Add(1)) }
 
-func pause(ctx context.Context, d time.Duration) (goOn bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
 func fork(dice *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(dice.Uint64(), 0)) }
 
 // arrive sends people in small groups, so that grabs share batches.
 func (c *crowd) arrive(dice *rand.Rand) {
-	for pause(c.open, arrivalEvery) {
+	for pause.For(c.open, arrivalEvery) == nil {
 		for range 1 + dice.IntN(2)*dice.IntN(4) {
 			v := &visit{crowd: c, dice: fork(dice), user: fmt.Sprint("buyer-", dice.IntN(regulars)), quantity: 1}
 			switch dice.IntN(4) {
@@ -133,7 +125,7 @@ func (c *crowd) arrive(dice *rand.Rand) {
 
 // operate edits the scarce voucher in the middle of its sale.
 func (c *crowd) operate(dice *rand.Rand) {
-	for stock := scarceStock; pause(c.open, editEvery); {
+	for stock := scarceStock; pause.For(c.open, editEvery) == nil; {
 		input := client.Vars{"paused": dice.IntN(6) == 0, "price": client.Vars{"minorUnits": 100 + dice.IntN(900), "currency": "USD"}}
 		if dice.IntN(3) == 0 {
 			stock = max(1, stock-dice.IntN(5))

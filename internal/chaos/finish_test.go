@@ -9,6 +9,7 @@ import (
 
 	"github.com/flashsale/flashsale/internal/client"
 	"github.com/flashsale/flashsale/internal/nodetest"
+	"github.com/flashsale/flashsale/internal/pause"
 	"github.com/flashsale/flashsale/internal/storetest"
 )
 
@@ -20,7 +21,7 @@ func (r *rig) play(faults func()) {
 	defer stop()
 	overseer.Go(func() {
 		// An oversell that a later cancellation undoes would not show at the end.
-		for pause(ctx, 500*time.Millisecond) {
+		for pause.For(ctx, 500*time.Millisecond) == nil {
 			if l, err := readLedger(context.Background(), r.db); err == nil && r.report(checkMoment(l)) {
 				return
 			}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/flashsale/flashsale/internal/client"
+	"github.com/flashsale/flashsale/internal/pause"
 )
 
 // visit is one person's try at one voucher.
@@ -98,7 +99,7 @@ func (v *visit) change(dice *rand.Rand, mutate func(*client.Client) (*client.Ord
 		if order != nil {
 			return v.see(*order).version
 		}
-		if !again || !pause(v.alive, retryEvery) {
+		if !again || pause.For(v.alive, retryEvery) != nil {
 			return 0
 		}
 	}
@@ -108,7 +109,7 @@ func (v *visit) change(dice *rand.Rand, mutate func(*client.Client) (*client.Ord
 func (v *visit) follow(keepOpen bool, content func(client.Order) bool) {
 	for {
 		w := v.subscribe(keepOpen, content)
-		if w.end == interrupted && !pause(v.alive, retryEvery) {
+		if w.end == interrupted && pause.For(v.alive, retryEvery) != nil {
 			w.end = waiting
 		}
 		v.edit(func(r *record) { r.watches = append(r.watches, w) })

@@ -34,8 +34,6 @@ type Options struct {
 	Timeout time.Duration
 	// TLS replaces the default settings for https.
 	TLS *tls.Config
-	// Header is sent with every request and handshake.
-	Header http.Header
 }
 
 // Client reaches one GraphQL endpoint. It is safe for concurrent use.
@@ -115,11 +113,6 @@ func (c *Client) newRequest() any {
 	r.SetRequestURI(c.url)
 	r.Header.SetMethod(http.MethodPost)
 	r.Header.SetContentType("application/json")
-	for name, values := range c.options.Header {
-		for _, value := range values {
-			r.Header.Add(name, value)
-		}
-	}
 	return r
 }
 

@@ -40,7 +40,7 @@ type message struct {
 func (c *Client) Dial(ctx context.Context, token string) (*Socket, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
-	conn, response, err := c.dialer.DialContext(ctx, c.socketURL, c.options.Header)
+	conn, response, err := c.dialer.DialContext(ctx, c.socketURL, nil)
 	if response != nil {
 		defer response.Body.Close()
 	}

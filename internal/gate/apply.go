@@ -13,9 +13,6 @@ var (
 	applySettingsScript = script("apply_settings")
 )
 
-// MaxApply is the most orders for one ApplyOrders. It keeps the script near 10 ms, and within what Lua can unpack.
-const MaxApply = 2000
-
 // ApplyOrders tells Redis and the subscribers of one voucher's committed orders, and removes the stream entries that
 // they finish. It reports whether the orders showed Redis to be wrong, so that the gate is now closed.
 func (g *Gate) ApplyOrders(ctx context.Context, orders []*sale.Order, entryIDs []string) (closed bool, err error) {

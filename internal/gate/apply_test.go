@@ -33,6 +33,29 @@ func TestUnitsComeBackOnceInWhateverSequenceChangesArrive(t *testing.T) {
 	r.grab(1, "b", sale.SoldOut)
 }
 
+func TestABatchOfConfirmationsCountsOnceWhateverOvertakesIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, storetest.New(t))
+	for id, overtaken := range map[sale.VoucherID]bool{1: false, 2: true} {
+		r.load(sale.Voucher{ID: id, Stock: 2})
+		first, second := confirmed(r.grab(id, "a", sale.Accepted)), confirmed(r.grab(id, "b", sale.Accepted))
+		want := first.Tally().Plus(second.Tally())
+		if overtaken {
+			r.apply(cancelled(second))
+			want = first.Tally()
+		}
+
+		for range 2 {
+			if closed, state := r.apply(first, second), r.state(id); closed || state.Taken != want || state.Pending != 0 {
+				t.Errorf("overtaken: %t, closed: %t; the voucher is at %+v, want %+v", overtaken, closed, state, want)
+			}
+		}
+		if order := r.grab(id, "a", sale.AlreadyOrdered); order.Status != sale.Confirmed {
+			t.Errorf("the buyer's order is %+v", order)
+		}
+	}
+}
+
 func TestTheGateClosesWhenPostgresDisagrees(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, storetest.New(t))
@@ -48,6 +71,13 @@ func TestTheGateClosesWhenPostgresDisagrees(t *testing.T) {
 	r.load(sale.Voucher{ID: 1, Stock: 5})
 	if !r.apply(confirmed(&sale.Order{ID: 17, Version: 1, VoucherID: 1, UserID: "unheard-of", Quantity: 1})) {
 		t.Error("a confirmed order that Redis has lost should close the gate")
+	}
+
+	r.load(sale.Voucher{ID: 1, Stock: 5})
+	forgotten := r.grab(1, "c", sale.Accepted)
+	must(t, r.client.HDel(t.Context(), r.keys.shards[1].prefix+"buyers:1", "c").Err())
+	if !r.apply(confirmed(forgotten)) {
+		t.Error("a pending order whose buyer Redis has lost should close the gate")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/flashsale/flashsale/internal/pause"
 	"github.com/flashsale/flashsale/internal/sale"
 )
 
@@ -32,10 +33,7 @@ const (
 func (g *Gate) Listen(ctx context.Context, listener Listener) {
 	for ctx.Err() == nil {
 		g.listenOnce(ctx, listener)
-		select {
-		case <-ctx.Done():
-		case <-time.After(redialPause):
-		}
+		_ = pause.For(ctx, redialPause)
 	}
 }
 

@@ -70,6 +70,20 @@ func TestOneCallDecidesManyVouchersAndEachGrabSeesTheEarlierOnes(t *testing.T) {
 	}
 }
 
+func TestAShardWhoseScriptFailsCostsOnlyItsOwnGrabs(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, storetest.New(t))
+	r.load(sale.Voucher{ID: 1, Stock: 1})
+	r.load(sale.Voucher{ID: 2, Stock: 1})
+	must(t, r.client.Set(t.Context(), r.keys.voucher(1), "not a hash", 0).Err())
+
+	answers := r.grabAll(0, []Grab{{1, "a", 1}, {2, "a", 1}})
+
+	if !sale.HasCode(answers[0].err, sale.Unavailable) || answers[1].result.Outcome != sale.Accepted {
+		t.Errorf("the answers are %+v", answers)
+	}
+}
+
 func TestOrderIDsRiseAndCarryTheShardAndTheTime(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, storetest.New(t))

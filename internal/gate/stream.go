@@ -17,7 +17,7 @@ const (
 	// Cancelling cannot interrupt a blocked read, so this is also how long stopping can take.
 	blockTime = time.Second
 	// An entry holds from 1 to 500 orders, so the number of entries to ask for follows the size of the last ones.
-	ordersPerRead          = 2 * MaxApply
+	ordersPerRead          = 2 * sale.MaxBatch
 	minEntries, maxEntries = 8, 1000
 )
 
@@ -119,7 +119,7 @@ func (r *Reader) decode(ctx context.Context, messages []redis.XMessage) []Entry 
 func (r *Reader) decodeEntry(message redis.XMessage) (Entry, error) {
 	joined, _ := message.Values["orders"].(string)
 	count := (strings.Count(joined, "\x00") + 1) / 2
-	if count == 0 || count > MaxApply {
+	if count == 0 || count > sale.MaxBatch {
 		return Entry{}, errors.New("it has no orders, or too many")
 	}
 	orders := make([]*sale.Order, 0, count)

@@ -16,7 +16,7 @@ var tidyScript = script("tidy")
 // It drops unreadable records; reconciling then returns their units.
 func (g *Gate) ScanPending(ctx context.Context, shard sale.Shard, cursor uint64) ([]*sale.Order, uint64, error) {
 	key := g.keys.shards[shard].pending
-	pairs, next, err := g.client.HScan(ctx, key, cursor, "", MaxApply/2).Result()
+	pairs, next, err := g.client.HScan(ctx, key, cursor, "", sale.MaxBatch/2).Result()
 	if err != nil {
 		return nil, cursor, sale.Outage(err)
 	}

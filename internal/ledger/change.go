@@ -59,7 +59,7 @@ SELECT id, voucher_id FROM orders
 WHERE status = 'CONFIRMED' AND paid_at IS NULL AND pay_by < $1 AND voucher_id <> ALL($2::bigint[]) ORDER BY pay_by LIMIT $3`
 
 // overduePerRead is large so that each voucher gets whole batches even when many sales expire together. It takes 2 MB.
-const overduePerRead = 50 * MaxBatch
+const overduePerRead = 50 * sale.MaxBatch
 
 // Overdue gives the earliest unpaid orders whose payBy is before the cutoff, leaving out some vouchers.
 func (l *Ledger) Overdue(ctx context.Context, cutoff time.Time, except []sale.VoucherID) (map[sale.VoucherID][]sale.OrderID, error) {

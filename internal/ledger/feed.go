@@ -19,7 +19,7 @@ ORDER BY id, place`
 // Feed gives the orders at some positions of the feed, which begins at 1, as they are now. Positions are taken in
 // commit order, so what it gives has no gap, and only its end can be missing.
 func (l *Ledger) Feed(ctx context.Context, from, to int64) ([]*sale.Order, error) {
-	return report(ctx, func(ctx context.Context) ([]*sale.Order, error) {
+	return within(ctx, reportTimeout, func(ctx context.Context) ([]*sale.Order, error) {
 		ids, err := queryRows[sale.OrderID](ctx, l.reports, feedSQL, from, to)
 		if err != nil {
 			return nil, err
@@ -35,7 +35,7 @@ type Owed struct {
 	Orders   []sale.OrderID
 }
 
-// owedPerRead bounds memory: a row lists up to MaxBatch orders, though most list one.
+// owedPerRead bounds memory: a row lists up to sale.MaxBatch orders, though most list one.
 const owedPerRead = 200
 
 // Owed gives some of the owed changes after a position.

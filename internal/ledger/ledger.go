@@ -37,9 +37,6 @@ const (
 	reportTimeout = 15 * time.Second
 )
 
-// MaxBatch is the most orders in one transaction.
-const MaxBatch = 2000
-
 var lookupLimits = batch.Limits{Size: 1000, Batches: 64, Timeout: lookupTimeout}
 
 // Ledger is safe for concurrent use.
@@ -121,11 +118,11 @@ func (l *Ledger) Ping(ctx context.Context) error {
 	return err
 }
 
-// report runs a read that may take a while.
-func report[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
+// within bounds work on Postgres, and classifies its error.
+func within[T any](ctx context.Context, timeout time.Duration, work func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	result, err := read(ctx)
+	result, err := work(ctx)
 	return result, classify(err)
 }
 

@@ -33,7 +33,7 @@ func (l *Ledger) ListVouchers(ctx context.Context, filter VoucherFilter, before 
 	if filter.Phase != "" {
 		query.Where(inPhase(filter)...)
 	}
-	rows, err := report(ctx, query.All)
+	rows, err := within(ctx, reportTimeout, query.All)
 	return convert(rows, toVoucher), err
 }
 
@@ -60,23 +60,4 @@ func inPhase(filter VoucherFilter) (conditions []predicate.Voucher) {
 		return append(conditions, voucher.Or(soldOut, inFlux))
 	}
 	return append(conditions, voucher.Not(soldOut))
-}
-
-const countOrdersSQL = `
-SELECT width_bucket(id, $1::bigint[]) - 1 AS period, count(*) FILTER (WHERE status = 'CONFIRMED') AS confirmed,
-	count(*) FILTER (WHERE status = 'FAILED') AS failed, count(*) FILTER (WHERE status = 'CANCELLED') AS cancelled
-FROM orders WHERE id >= $2 AND id < $3 AND ($4::bigint IS NULL OR voucher_id = $4) GROUP BY 1`
-
-// CountOrders counts the orders grabbed between each time and the next. It leaves the dates to the caller.
-func (l *Ledger) CountOrders(ctx context.Context, starts []time.Time, id *sale.VoucherID) ([]sale.DailyOrderCount, error) {
-	type row struct{ Period, Confirmed, Failed, Cancelled int }
-	bounds := int64s(convert(starts, sale.FirstOrderIDAt))
-	rows, err := report(ctx, func(ctx context.Context) ([]row, error) {
-		return queryRows[row](ctx, l.reports, countOrdersSQL, bounds, bounds[0], bounds[len(bounds)-1], id)
-	})
-	counts := make([]sale.DailyOrderCount, len(starts)-1)
-	for _, r := range rows {
-		counts[r.Period] = sale.DailyOrderCount{Confirmed: r.Confirmed, Failed: r.Failed, Cancelled: r.Cancelled}
-	}
-	return counts, err
 }

@@ -19,6 +19,22 @@ import (
 // and forbids sorting.
 const listSettings = `SET LOCAL enable_sort = off; SET LOCAL enable_incremental_sort = off; SET LOCAL jit = off`
 
+// browse runs reads under listSettings and on one snapshot, or an order that changes its kind between two scans would
+// be missed or seen twice.
+func browse[T any](ctx context.Context, l *Ledger, read func(context.Context, *ent.Client) (T, error)) (T, error) {
+	return within(ctx, reportTimeout, func(ctx context.Context) (none T, _ error) {
+		tx, err := l.reports.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+		if err != nil {
+			return none, err
+		}
+		defer func() { _ = tx.Rollback() }()
+		if _, err := tx.ExecContext(ctx, listSettings); err != nil {
+			return none, err
+		}
+		return read(ctx, tx.Client())
+	})
+}
+
 // orderKinds has one entry for each partial index on (id, voucher_id). Every stored order is of exactly one kind.
 var orderKinds = []struct {
 	status sale.Status
@@ -27,16 +43,7 @@ var orderKinds = []struct {
 
 // ListOrders gives orders with IDs below before, newest first.
 func (l *Ledger) ListOrders(ctx context.Context, filter sale.OrderFilter, before sale.OrderID, limit int) ([]*sale.Order, error) {
-	return report(ctx, func(ctx context.Context) ([]*sale.Order, error) {
-		// One snapshot, or an order that changes its kind between two scans would be missed or listed twice.
-		tx, err := l.reports.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = tx.Rollback() }()
-		if _, err := tx.ExecContext(ctx, listSettings); err != nil {
-			return nil, err
-		}
+	return browse(ctx, l, func(ctx context.Context, tx *ent.Client) ([]*sale.Order, error) {
 		var orders []*sale.Order
 		for _, scan := range scansFor(tx.Order.Query().Where(matching(filter, before)...).Limit(limit), filter) {
 			rows, err := scan.All(ctx)

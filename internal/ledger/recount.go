@@ -32,7 +32,7 @@ const vouchersPerRecount = 5
 // Recount reads every confirmed order of every voucher. It takes no lock.
 func (l *Ledger) Recount(ctx context.Context) (all []Recount, err error) {
 	for after := sale.VoucherID(0); ; after = all[len(all)-1].ID {
-		page, err := report(ctx, func(ctx context.Context) ([]Recount, error) {
+		page, err := within(ctx, reportTimeout, func(ctx context.Context) ([]Recount, error) {
 			return queryRows[Recount](ctx, l.reports, recountSQL, after, vouchersPerRecount, sale.ChecksumModulus)
 		})
 		if all = append(all, page...); err != nil || len(page) < vouchersPerRecount {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flashsale/flashsale/internal/ledger"
+	"github.com/flashsale/flashsale/internal/pause"
 	"github.com/flashsale/flashsale/internal/sale"
 )
 
@@ -93,7 +94,7 @@ func (m *Mirror) lastingDifferences(ctx context.Context) (map[sale.VoucherID]com
 		if drifts = lasting; len(drifts) == 0 || sample == auditSamples {
 			return latest, drifts, nil
 		}
-		pause(ctx, auditPause)
+		_ = pause.For(ctx, auditPause)
 	}
 }
 
@@ -127,7 +128,7 @@ func (m *Mirror) Repair(ctx context.Context) error {
 			return err
 		}
 		if len(reconciler.seen) > 0 {
-			pause(ctx, auditPause)
+			_ = pause.For(ctx, auditPause)
 		}
 	}
 	m.mu.Lock()

@@ -53,7 +53,7 @@ func (m *Mirror) Change(ctx context.Context, id sale.VoucherID, change sale.Chan
 	return m.changes.Do(ctx, id, change)
 }
 
-// ChangeAll makes up to ledger.MaxBatch changes to one voucher's orders.
+// ChangeAll makes up to sale.MaxBatch changes to one voucher's orders.
 func (m *Mirror) ChangeAll(ctx context.Context, id sale.VoucherID, changes []sale.Change) ([]sale.OrderResult, error) {
 	results, changed, err := m.ledger.Change(ctx, id, changes, m.gate.Now)
 	if err == nil && len(changed) > 0 {
@@ -90,7 +90,7 @@ func (m *Mirror) DeliverOwed(ctx context.Context) (failure error) {
 		}
 		var ids []sale.OrderID
 		taken := 0
-		for ; taken < len(owed) && len(ids) < ledger.MaxBatch; taken++ {
+		for ; taken < len(owed) && len(ids) < sale.MaxBatch; taken++ {
 			ids = append(ids, owed[taken].Orders...)
 		}
 		after = owed[taken-1].Position
@@ -107,7 +107,7 @@ func (m *Mirror) deliver(ctx context.Context, owed []ledger.Owed, ids []sale.Ord
 		return err
 	}
 	for id, group := range sale.ByVoucher(orders) {
-		for chunk := range slices.Chunk(group, ledger.MaxBatch) {
+		for chunk := range slices.Chunk(group, sale.MaxBatch) {
 			if down[id.Shard()] {
 				break
 			}

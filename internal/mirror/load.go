@@ -7,6 +7,7 @@ import (
 
 	"github.com/flashsale/flashsale/internal/gate"
 	"github.com/flashsale/flashsale/internal/ledger"
+	"github.com/flashsale/flashsale/internal/pause"
 	"github.com/flashsale/flashsale/internal/sale"
 )
 
@@ -44,7 +45,7 @@ func (m *Mirror) startLoad(id sale.VoucherID) *load {
 		}
 		if started.err != nil {
 			close(started.done)
-			pause(m.background, failedLoadRest)
+			_ = pause.For(m.background, failedLoadRest)
 		}
 		m.mu.Lock()
 		delete(m.loads, id)
@@ -90,16 +91,9 @@ func (m *Mirror) load(ctx context.Context, id sale.VoucherID) (err error) {
 			attempt.Abandon(ctx)
 			attempt = m.gate.NewLoad(id)
 		}
-		if pause(ctx, loadPoll); ctx.Err() != nil {
-			return ctx.Err()
+		if err := pause.For(ctx, loadPoll); err != nil {
+			return err
 		}
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
 	}
 }
 

@@ -2,6 +2,10 @@ package sale
 
 import "time"
 
+// MaxBatch is the most orders in one transaction, and in the script that follows it. It keeps that script near 10 ms,
+// and within what Lua can unpack.
+const MaxBatch = 2000
+
 // Known is what Postgres already holds that bears on a batch of pending orders.
 type Known struct {
 	// Orders are the stored orders with an ID of the batch.

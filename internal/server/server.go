@@ -18,6 +18,7 @@ import (
 	"github.com/flashsale/flashsale/graph"
 	"github.com/flashsale/flashsale/internal/auth"
 	"github.com/flashsale/flashsale/internal/metrics"
+	"github.com/flashsale/flashsale/internal/pause"
 	"github.com/flashsale/flashsale/internal/sale"
 )
 
@@ -115,10 +116,7 @@ func (s *Server) Serve(l net.Listener) error {
 func (s *Server) Shutdown(ctx context.Context) error {
 	defer s.stop()
 	s.stopping.Store(true)
-	select {
-	case <-time.After(s.options.Settings.ShutdownDelay):
-	case <-ctx.Done():
-	}
+	_ = pause.For(ctx, s.options.Settings.ShutdownDelay)
 	socketsClosed := make(chan error)
 	go func() { socketsClosed <- s.sockets.shutdown(ctx) }()
 	return errors.Join(s.http.ShutdownWithContext(ctx), <-socketsClosed)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flashsale/flashsale/internal/auth"
 	"github.com/flashsale/flashsale/internal/ledger"
+	"github.com/flashsale/flashsale/internal/pause"
 	"github.com/flashsale/flashsale/internal/sale"
 )
 
@@ -67,10 +68,8 @@ func (s *Service) WatchVoucher(ctx context.Context, voucherID string) (<-chan *s
 		case !sale.HasCode(err, sale.Unavailable):
 			return nil, err
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, time.Second) != nil {
 			return nil, err
-		case <-time.After(time.Second):
 		}
 	}
 }

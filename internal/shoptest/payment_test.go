@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/flashsale/flashsale/internal/client"
-	"github.com/flashsale/flashsale/internal/ledger"
+	"github.com/flashsale/flashsale/internal/sale"
 )
 
 func TestPaymentAndCancellation(t *testing.T) {
@@ -114,7 +114,7 @@ func paymentWindow(_ *testing.T, s shop) {
 }
 
 func massExpiry(t *testing.T, s shop) {
-	const count, payers = ledger.MaxBatch + 200, 100
+	const count, payers = sale.MaxBatch + 200, 100
 	id := s.create(vars{"stock": count, "paymentWindowSeconds": 3600})
 	orders := s.sellTo(count, id)
 	s.pay(orders[0])
@@ -156,7 +156,9 @@ func interleavedExpiry(t *testing.T, s shop) {
 	for _, id := range ids {
 		s.awaitRemaining(id, each)
 	}
-	s.check(db.QueryRow(`SELECT count(*) FROM order_changes WHERE id > $1`, before).Scan(&transactions))
+	// An earlier sale's order may expire meanwhile.
+	s.check(db.QueryRow(`SELECT count(*) FROM order_changes JOIN orders ON orders.id = order_ids[1]
+		WHERE order_changes.id > $1 AND voucher_id >= $2`, before, ids[0]).Scan(&transactions))
 	s.equal("transactions", transactions, sales)
 }
 

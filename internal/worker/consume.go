@@ -6,6 +6,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/flashsale/flashsale/internal/gate"
+	"github.com/flashsale/flashsale/internal/pause"
 	"github.com/flashsale/flashsale/internal/sale"
 )
 
@@ -38,7 +39,7 @@ func (w *Worker) consume(ctx context.Context, shard sale.Shard, pace *rate.Limit
 		entries, err := reader.Read(context.WithoutCancel(ctx))
 		if err != nil {
 			w.report(ctx, "read", err)
-			sleep(ctx, readPause)
+			_ = pause.For(ctx, readPause)
 		}
 		w.settle(ctx, entries)
 		_ = pace.WaitN(ctx, weight(entries)) // It fails only as ctx ends.

@@ -30,7 +30,7 @@ func (w *Worker) expire(ctx context.Context) (failure error) {
 }
 
 func (w *Worker) timeOut(ctx context.Context, id sale.VoucherID, orders []sale.OrderID) error {
-	for batch := range slices.Chunk(orders, ledger.MaxBatch) {
+	for batch := range slices.Chunk(orders, sale.MaxBatch) {
 		changes := make([]sale.Change, len(batch))
 		for i, order := range batch {
 			changes[i] = sale.Change{OrderID: order, CancelReason: sale.ReasonPaymentTimeout}

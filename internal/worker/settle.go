@@ -10,6 +10,7 @@ import (
 
 	"github.com/flashsale/flashsale/internal/gate"
 	"github.com/flashsale/flashsale/internal/ledger"
+	"github.com/flashsale/flashsale/internal/pause"
 	"github.com/flashsale/flashsale/internal/sale"
 )
 
@@ -21,12 +22,17 @@ type job []gate.Entry
 
 func voucherOf(entry gate.Entry) sale.VoucherID { return entry.Orders[0].VoucherID }
 
-// eachVoucher works through the parts of a job side by side.
-func (j job) eachVoucher(do func(sale.VoucherID, job) error) error {
+func (j job) byVoucher() map[sale.VoucherID]job {
 	parts := map[sale.VoucherID]job{}
 	for _, entry := range j {
 		parts[voucherOf(entry)] = append(parts[voucherOf(entry)], entry)
 	}
+	return parts
+}
+
+// eachVoucher works through the parts of a job side by side.
+func (j job) eachVoucher(do func(sale.VoucherID, job) error) error {
+	parts := j.byVoucher()
 	if len(parts) == 1 {
 		return do(voucherOf(j[0]), j)
 	}
@@ -43,7 +49,7 @@ func (w *Worker) settle(ctx context.Context, entries []gate.Entry) {
 	var next job
 	orders := 0
 	for _, entry := range entries {
-		if orders+len(entry.Orders) > min(ledger.MaxBatch, gate.MaxApply) {
+		if orders+len(entry.Orders) > sale.MaxBatch {
 			w.settleJob(ctx, next)
 			next, orders = nil, 0
 		}
@@ -60,7 +66,7 @@ func (w *Worker) settleJob(ctx context.Context, whole job) {
 	if len(whole) == 0 || w.finish(ctx, whole, ledger.Unreachable) == nil || ctx.Err() != nil {
 		return
 	}
-	_ = whole.eachVoucher(func(id sale.VoucherID, part job) error {
+	for id, part := range whole.byVoucher() {
 		if _, benched := w.benched.LoadOrStore(id, true); !benched {
 			w.loops.Go(func() {
 				_ = w.finish(ctx, part, always)
@@ -68,8 +74,7 @@ func (w *Worker) settleJob(ctx context.Context, whole job) {
 				w.rewind[id.Shard()].Store(true)
 			})
 		}
-		return nil
-	})
+	}
 }
 
 // finish commits a job, and only then acknowledges and publishes it.
@@ -106,7 +111,7 @@ func (w *Worker) retry(ctx context.Context, task string, worthRetrying func(erro
 	for {
 		err := attempt(context.WithoutCancel(ctx))
 		w.report(ctx, task, err)
-		if err == nil || !worthRetrying(err) || !sleep(ctx, pauses.NextBackOff()) {
+		if err == nil || !worthRetrying(err) || pause.For(ctx, pauses.NextBackOff()) != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ func TestARestartedWorkerFirstDrainsItsOwnEntries(t *testing.T) {
 	order := r.grab(id, "a", sale.Accepted)
 	r.hold(id.Shard(), r.Name)
 
-	r.spawn(func(ctx context.Context) { r.consume(ctx, id.Shard()) })
+	r.spawn(func(ctx context.Context) { r.consume(ctx, id.Shard(), newPace()) })
 
 	r.await(order, sale.Confirmed)
 	r.awaitRest()
@@ -67,7 +67,7 @@ func TestAnOrderThatPostgresRefusesFailsAndRedisIsPutRight(t *testing.T) {
 	r.redis("HSET", r.key("voucher:1"), "stock", 5)
 	winner, loser := r.grab(id, "a", sale.Accepted), r.grab(id, "b", sale.Accepted)
 
-	r.spawn(func(ctx context.Context) { r.consume(ctx, id.Shard()) })
+	r.spawn(func(ctx context.Context) { r.consume(ctx, id.Shard(), newPace()) })
 
 	r.await(winner, sale.Confirmed)
 	if failed := r.await(loser, sale.Failed); *failed.Reason != sale.ReasonSoldOut {
@@ -108,7 +108,7 @@ func TestALockedVoucherDoesNotHoldUpItsShard(t *testing.T) {
 func TestADestroyedGroupIsMadeAgain(t *testing.T) {
 	r := newRig(t)
 	id := r.voucher(5)
-	r.spawn(func(ctx context.Context) { r.consume(ctx, id.Shard()) })
+	r.spawn(func(ctx context.Context) { r.consume(ctx, id.Shard(), newPace()) })
 	r.await(r.grab(id, "a", sale.Accepted), sale.Confirmed)
 	r.redis("XGROUP", "DESTROY", r.key("stream"), "workers")
 	r.await(r.grab(id, "b", sale.Accepted), sale.Confirmed)

@@ -40,7 +40,7 @@ func (w *Worker) settleOld(ctx context.Context, orders []*sale.Order) {
 	for _, group := range sale.ByVoucher(orders) {
 		// An order from the future is one from before the clock was set back.
 		old := slices.DeleteFunc(group, func(order *sale.Order) bool { return now.Sub(order.CreatedAt()).Abs() < sweepAfter })
-		for chunk := range slices.Chunk(old, gate.MaxApply) {
+		for chunk := range slices.Chunk(old, sale.MaxBatch) {
 			entries = append(entries, gate.Entry{Orders: chunk})
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/flashsale/flashsale/internal/ledger"
 	"github.com/flashsale/flashsale/internal/metrics"
 	"github.com/flashsale/flashsale/internal/mirror"
+	"github.com/flashsale/flashsale/internal/pause"
 	"github.com/flashsale/flashsale/internal/sale"
 )
 
@@ -63,24 +64,14 @@ func (w *Worker) Run(ctx context.Context) {
 	w.loops.Wait()
 }
 
-// every runs a task again and again, with a pause between the end of one pass and the start of the next.
-func (w *Worker) every(ctx context.Context, pause time.Duration, task string, pass func(context.Context) error) {
+// every runs a task again and again, with a gap between the end of one pass and the start of the next.
+func (w *Worker) every(ctx context.Context, gap time.Duration, task string, pass func(context.Context) error) {
 	w.Metrics.WorkerErrors.WithLabelValues(task)
 	w.loops.Go(func() {
-		for sleep(ctx, pause) {
+		for pause.For(ctx, gap) == nil {
 			w.report(ctx, task, pass(ctx))
 		}
 	})
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
 }
 
 // report counts every failure, and logs one for each task every few seconds.

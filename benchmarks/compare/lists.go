@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/flashsale/flashsale/internal/bench"
+	"github.com/flashsale/flashsale/internal/client"
+)
+
+const (
+	listCalls = 9
+
+	orderPage    = `{ nodes { id status createdAt voucher { title } } pageInfo { endCursor } }`
+	unpaidOrders = `{ orders(first: 100, filter: {status: CONFIRMED, paid: false}) ` + orderPage + ` }`
+	dayCounts    = `{ date confirmed failed cancelled }`
+	refusals     = `{ userErrors { message } }`
+)
+
+// lists are the calls that go to Postgres. $from and $to span a month of the history, $order is another unpaid order in
+// each of a row's calls, and $number counts them.
+var lists = []struct {
+	name, query string
+	admin       bool
+}{
+	{name: "vouchers", query: `{ vouchers { nodes { id title remaining phase myOrder { id } } } }`},
+	{name: "vouchers on sale", query: `{ vouchers(phase: ON_SALE) { nodes { id title remaining } } }`},
+	{name: "myOrders", query: `{ myOrders ` + orderPage + ` }`},
+	{"orders", `{ orders(first: 100) ` + orderPage + ` }`, true},
+	{"orders of an old voucher", `{ orders(first: 100, filter: {voucherId: "1"}) ` + orderPage + ` }`, true},
+	{"unpaid orders", unpaidOrders, true},
+	{"cancelled orders", `{ orders(first: 100, filter: {status: CANCELLED}) ` + orderPage + ` }`, true},
+	{"orderChanges", `{ orderChanges ` + orderPage + ` }`, true},
+	{"dailyOrderCounts for 30 days", `query($from: Date!, $to: Date!) { dailyOrderCounts(from: $from, to: $to) ` + dayCounts + ` }`, true},
+	{"order", `query($order: ID!) { order(id: $order) { status } }`, true},
+	{"markOrderPaid", `mutation($order: ID!) { change: markOrderPaid(id: $order, paymentReference: "paid") ` + refusals + ` }`, true},
+	{"cancelOrder", `mutation($order: ID!) { change: cancelOrder(id: $order) ` + refusals + ` }`, true},
+	{"createVoucher", `mutation { change: createVoucher(input: {title: "New", stock: 1}) ` + refusals + ` }`, true},
+	{"updateVoucher", `mutation($number: Int!) { change: updateVoucher(id: "1", input: {maxQuantity: $number}) ` + refusals + ` }`, true},
+}
+
+func listRows() (rows []row) {
+	for _, list := range lists {
+		rows = append(rows, row{title: "5,000,000 orders stored: " + list.name, figure: "ms: " + list.name})
+	}
+	return rows
+}
+
+func timeLists(ctx context.Context, s *service) (figures, error) {
+	crowd, err := s.crowd("", 1)
+	if err != nil {
+		return nil, err
+	}
+	api, err := s.start(ctx, "all")
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.New(api.url, client.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	var unpaid struct {
+		Orders struct{ Nodes []client.Order }
+	}
+	if err := c.As(crowd.AdminToken).Do(ctx, unpaidOrders, nil, &unpaid); err != nil {
+		return nil, err
+	}
+	measured := figures{}
+	for _, list := range lists {
+		caller := c.As(crowd.Buyers[0].Token)
+		if list.admin {
+			caller = c.As(crowd.AdminToken)
+		}
+		if measured["ms: "+list.name], err = medianCall(ctx, caller, list.query, unpaid.Orders.Nodes[:listCalls]); err != nil {
+			return nil, fmt.Errorf("%s: %w", list.name, err)
+		}
+	}
+	return measured, nil
+}
+
+// medianCall makes one call for each order, and gives milliseconds.
+func medianCall(ctx context.Context, caller client.API, query string, orders []client.Order) (float64, error) {
+	daysAgo := func(days int) string { return time.Now().AddDate(0, 0, -days).Format(time.DateOnly) }
+	var times []time.Duration
+	for i, order := range orders {
+		variables := client.Vars{"from": daysAgo(69), "to": daysAgo(40), "order": order.ID, "number": i + 2}
+		var reply struct {
+			Change struct{ UserErrors []struct{ Message string } }
+		}
+		began := time.Now()
+		if err := caller.Do(ctx, query, variables, &reply); err != nil {
+			return 0, err
+		}
+		times = append(times, time.Since(began))
+		if refused := reply.Change.UserErrors; len(refused) > 0 {
+			return 0, fmt.Errorf("refused: %s", refused[0].Message)
+		}
+	}
+	return bench.Summarize(times).P50, nil
+}

@@ -1,0 +1,20 @@
+// Package pause waits for a time, unless a context ends first.
+package pause
+
+import (
+	"context"
+	"time"
+)
+
+// For gives nil after the whole length, and the context's cause if that cut it short.
+func For(ctx context.Context, length time.Duration) error {
+	if length <= 0 {
+		return nil
+	}
+	select {
+	case <-time.After(length):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
