@@ -27,12 +27,13 @@ local function column(first)
   return values
 end
 
--- Gives how many of the users were not there.
-local function store(checksum, released, ...)
+-- Writes the users and records at some places of a list, and gives how many of the users were not there. It takes the
+-- list itself, because miniredis's stack has room to unpack a full batch only once.
+local function store(checksum, released, list, first, last)
   if redis.call('EXISTS', voucher) == 0 then
     return 0
   end
-  local added = redis.call('HSET', buyers, ...)
+  local added = redis.call('HSET', buyers, unpack(list, first, last))
   redis.call('HINCRBY', voucher, 'buyers', added)
   redis.call('HINCRBY', voucher, 'checksum', checksum)
   if released > 0 then
@@ -70,7 +71,7 @@ local function merge(users, records)
     end
   end
   if #writes > 0 then
-    store(digits(checksum), released, unpack(writes))
+    store(digits(checksum), released, writes, 1, #writes)
   end
   return wrong
 end
@@ -88,7 +89,7 @@ end
 local records, wrong = column(first_user + 1), nil
 if decided == count and confirmed_checksum ~= '' then
   -- While an order is pending nothing else replaces its buyer's entry, so there is nothing to compare.
-  wrong = store(confirmed_checksum, 0, unpack(ARGV, first_user, first_entry - 1)) > 0
+  wrong = store(confirmed_checksum, 0, ARGV, first_user, first_entry - 1) > 0
 else
   wrong = merge(column(first_user), records)
 end

@@ -2,6 +2,8 @@ package gate
 
 import (
 	"errors"
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -53,6 +55,33 @@ func TestABatchOfConfirmationsCountsOnceWhateverOvertakesIt(t *testing.T) {
 		if order := r.grab(id, "a", sale.AlreadyOrdered); order.Status != sale.Confirmed {
 			t.Errorf("the buyer's order is %+v", order)
 		}
+	}
+}
+
+func TestTheLargestBatchIsConfirmedAndCancelled(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, storetest.New(t))
+	r.load(sale.Voucher{ID: 1, Stock: sale.MaxBatch})
+	var grabs []Grab
+	for i := range sale.MaxBatch {
+		grabs = append(grabs, Grab{1, strconv.Itoa(i), 1})
+	}
+	var orders, cancellations []*sale.Order
+	for chunk := range slices.Chunk(grabs, 500) {
+		for _, answer := range r.grabAll(1, chunk) {
+			order := confirmed(answer.result.Order)
+			orders, cancellations = append(orders, order), append(cancellations, cancelled(order))
+		}
+	}
+	entryIDs := slices.Repeat([]string{"1-1"}, sale.MaxBatch)
+
+	_, err := r.ApplyOrders(t.Context(), orders, entryIDs)
+
+	must(t, err)
+	must(t, r.wantTaken(1, sale.MaxBatch))
+	r.apply(cancellations...)
+	if state := r.state(1); state.Taken != (sale.Tally{}) || state.Pending != 0 {
+		t.Errorf("the voucher is at %+v", state)
 	}
 }
 
