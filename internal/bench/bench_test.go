@@ -163,7 +163,7 @@ func TestTokensFromAFile(t *testing.T) {
 func TestBadSettingsAreRefusedByName(t *testing.T) {
 	for _, flag := range []string{
 		"--users=0", "--users=1000000000", "--stock=-1", "--vouchers=0", "--clicks=0", "--clicks=2000000", "--connections=0",
-		"--rate=-5", "--rate=NaN", "--watch=-1", "--timeout=0s", "--tokens=file", "--admin-token=x", "--url=127.0.0.1:1",
+		"--rate=-5", "--rate=NaN", "--rate=Inf", "--watch=-1", "--timeout=0s", "--tokens=file", "--admin-token=x", "--url=127.0.0.1:1",
 	} {
 		shop := &crookedShop{}
 		name, _, _ := strings.Cut(flag, "=")

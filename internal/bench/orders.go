@@ -18,18 +18,21 @@ type storedOrder struct {
 	user, status, reason string
 }
 
-// polledVouchers is several for each shard that a service settles side by side.
-const polledVouchers = 64
+// polledInRush is several vouchers for each shard that a service settles side by side.
+const polledInRush = 64
 
-// awaitNewest times the last commit. Orders are stored in about the order of their IDs, so one poller watches only the
-// newest of the vouchers that sold last: polling more would slow the service that it measures. readOrders catches any
-// straggler.
-func (r *rehearsal) awaitNewest(ctx context.Context) {
+// awaitNewest times the last commit. Orders are stored in about the order of their IDs, so one poller watches only each
+// voucher's newest, and most of those only once all is sent: more polling would slow the service that it measures.
+// readOrders catches any straggler.
+func (r *rehearsal) awaitNewest(ctx context.Context, sent <-chan struct{}) {
 	r.mu.Lock()
 	newest := slices.SortedFunc(maps.Values(r.newest), func(a, b string) int { return compareIDs(b, a) })
 	r.mu.Unlock()
 	deadline := time.Now().Add(r.Wait)
-	for i, id := range newest[:min(len(newest), polledVouchers)] {
+	for i, id := range newest {
+		if i == polledInRush {
+			<-sent
+		}
 		// An error here shows again in readOrders.
 		if _, waited, err := r.awaitOrder(ctx, id, deadline); err != nil {
 			return

@@ -41,7 +41,7 @@ func (r *rehearsal) rush(ctx context.Context) error {
 		case <-r.soldOut:
 		case <-sent:
 		}
-		r.awaitNewest(ctx)
+		r.awaitNewest(ctx, sent)
 	})
 
 	err := ForEach(ctx, len(r.replies), r.Connections, func(_ context.Context, i int) error { return r.send(ctx, i) })

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"time"
 
 	"github.com/flashsale/flashsale/internal/auth"
@@ -96,8 +97,8 @@ func (s Settings) check() error {
 		}
 	}
 	switch {
-	case s.Rate != 0 && !(s.Rate >= 1):
-		return fmt.Errorf("--rate must be at least 1, or left out for full speed, not %v", s.Rate)
+	case s.Rate != 0 && !(s.Rate >= 1) || math.IsInf(s.Rate, 1):
+		return fmt.Errorf("--rate must be a number from 1, or left out for full speed, not %v", s.Rate)
 	case s.Timeout <= 0 || s.Wait <= 0:
 		return errors.New("--timeout and --wait must be longer than 0")
 	case s.Tokens != "" && s.AdminToken == "":
