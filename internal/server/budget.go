@@ -75,7 +75,7 @@ func (b *budget) share(caller *auth.Caller, socket bool) (holder, int) {
 func (b *budget) take(caller *auth.Caller, socket bool, p prepared) (*lease, error) {
 	who, share := b.share(caller, socket)
 	op := p.operation
-	l := &lease{budget: b, holder: who, operation: op, bytes: bytesPerOperation + p.requestBytes + p.cost*bytesPerCost}
+	l := &lease{budget: b, holder: who, operation: op, bytes: bytesPerOperation + p.variableBytes + p.cost*bytesPerCost}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()

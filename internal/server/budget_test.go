@@ -28,10 +28,10 @@ func (p *peer) hoard(name string) (opened int) {
 func TestOpenOperationsShareABudget(t *testing.T) {
 	t.Parallel()
 	n := startNode(t, "--max-operation-mib=8")
-	// Each of these counts for about 105 KiB.
+	// Each of these counts for about 77 KiB.
 	anonymous, ann, bob, admin := n.connect(currentProtocol, ""), n.connect(currentProtocol, bearer("ann")),
 		n.connect(currentProtocol, bearer("bob")), n.connect(currentProtocol, bearer("admin"))
-	if got := [3]int{anonymous.hoard("a"), ann.hoard("b"), bob.hoard("c")}; got != [3]int{39, 4, 4} {
+	if got := [3]int{anonymous.hoard("a"), ann.hoard("b"), bob.hoard("c")}; got != [3]int{53, 6, 6} {
 		t.Errorf("half and two sixteenths of the budget held %v", got)
 	}
 	const list = "{vouchers{nodes{id}}}"

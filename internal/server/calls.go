@@ -150,7 +150,7 @@ func (s *socket) start(m message) []byte {
 		return nil
 	}
 	c := &call{id: m.id}
-	r := request{bytes: m.bytes}
+	var r request
 	err := r.readPayload(m.payload)
 	if err == nil {
 		c.prepared, err = s.server.executor.prepare(&r)

@@ -40,10 +40,10 @@ func newExecutor(schema graphql.ExecutableSchema, settings Settings, faults *gra
 
 // prepared is a valid request, whoever sent it. Executing it changes nothing in it but gqlgen's own cache of fields.
 type prepared struct {
-	operation    *operation
-	state        *graphql.OperationContext
-	cost         int
-	requestBytes int
+	operation     *operation
+	state         *graphql.OperationContext
+	cost          int
+	variableBytes int
 }
 
 func (p prepared) kind() ast.Operation { return p.operation.definition.Operation }
@@ -71,7 +71,7 @@ func (e *executor) prepare(r *request) (prepared, error) {
 	if cost > min(smallCost, e.maxCost) {
 		cost = graph.Cost(op.definition.SelectionSet, variables)
 	}
-	return prepared{operation: op, cost: cost, requestBytes: r.bytes, state: &graphql.OperationContext{
+	return prepared{operation: op, cost: cost, variableBytes: decodedBytes(variables), state: &graphql.OperationContext{
 		Doc:                    op.document,
 		Operation:              op.definition,
 		Variables:              variables,

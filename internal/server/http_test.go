@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -223,6 +224,17 @@ func TestARepeatedBodyIsJudgedForEachCaller(t *testing.T) {
 	}
 }
 
+func TestRepeatedBodiesAreWeighedAsTheyAreDecoded(t *testing.T) {
+	t.Parallel()
+	const depth, nests, bytesOfAMap = 28, 50, 336
+	n, nest := startNode(t), strings.Repeat(`{"":`, depth)+"0"+strings.Repeat("}", depth)
+	n.send("POST", "/graphql", `{"query":"mutation($t: Time) { createVoucher(input: {title: \"\", stock: 1, beginsAt: $t}) { __typename } }",
+		"variables":{"t":[0`+strings.Repeat(","+nest, nests)+`]}}`)
+	if weight := n.repeats.cache.WeightedSize(); weight < depth*nests*bytesOfAMap {
+		t.Errorf("%d maps weigh %d bytes", depth*nests, weight)
+	}
+}
+
 func TestDeferredFieldsComeInTheOneResponse(t *testing.T) {
 	t.Parallel()
 	r := startNode(t).post(`mutation { grabVoucher(voucherId: "1") { order { ... @defer { voucher { id } } ...F @defer } } }
@@ -267,6 +279,28 @@ func TestSlowAndIdleConnectionsAreClosed(t *testing.T) {
 			t.Errorf("%q: got %q, %v", sent, got, err)
 		}
 		_ = conn.Close()
+	}
+}
+
+func TestAKeptAliveConnectionIsToldOfATimeoutThatOutlastsTheLastWrites(t *testing.T) {
+	t.Parallel()
+	conn := must(net.Dial("tcp", startNode(t, "--read-timeout=1s", "--write-timeout=300ms").address))
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(patience))
+	replies := bufio.NewReader(conn)
+	for _, step := range []struct {
+		sent string
+		want int
+	}{
+		{"GET /healthz HTTP/1.1\r\nHost: a\r\n\r\n", http.StatusOK},
+		{"POST /graphql HTTP/1.1\r\nHost: a\r\n", http.StatusRequestTimeout},
+	} {
+		must(io.WriteString(conn, step.sent))
+		response, err := http.ReadResponse(replies, nil)
+		if err != nil || response.StatusCode != step.want {
+			t.Fatalf("%q: got %+v, %v", step.sent, response, err)
+		}
+		_ = response.Body.Close()
 	}
 }
 

@@ -108,6 +108,9 @@ func TestRememberedBodiesAreBoundedInBytes(t *testing.T) {
 	if grown := heap() - before; grown > repeatCacheBytes || grown < repeatCacheBytes/16 {
 		t.Errorf("they hold %d bytes, and the bound is %d", grown, repeatCacheBytes)
 	}
+	// A stopped node lingers for a moment, and would shrink the heap during the next measurement.
+	n.repeats.cache.InvalidateAll()
+	n.executor.documents.cache.InvalidateAll()
 }
 
 func TestTheDocumentCacheIsBoundedInBytes(t *testing.T) {
@@ -126,5 +129,6 @@ func TestTheDocumentCacheIsBoundedInBytes(t *testing.T) {
 		if grown := heap() - before; grown > documentCacheBytes || grown < documentCacheBytes/8 {
 			t.Errorf("%s queries hold %d bytes, and the bound is %d", name, grown, documentCacheBytes)
 		}
+		documents.cache.InvalidateAll()
 	}
 }

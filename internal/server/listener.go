@@ -23,7 +23,8 @@ const (
 // listener outlasts a shortage of file descriptors, on which fasthttp would stop serving.
 type listener struct {
 	net.Listener
-	log *slog.Logger
+	log          *slog.Logger
+	writeTimeout time.Duration
 }
 
 // Close does not mind a listener that is closed already.
@@ -38,7 +39,7 @@ func (l listener) Accept() (net.Conn, error) {
 	for {
 		accepted, err := l.Listener.Accept()
 		if err == nil {
-			return &conn{Conn: accepted, reader: bufio.NewReaderSize(accepted, connBufferBytes)}, nil
+			return &conn{Conn: accepted, reader: bufio.NewReaderSize(accepted, connBufferBytes), writeTimeout: l.writeTimeout}, nil
 		}
 		if _, fromKernel := errors.AsType[syscall.Errno](err); !fromKernel {
 			return nil, err
@@ -57,8 +58,11 @@ type conn struct {
 	// see why it was refused. Set it only where Close follows on the goroutine that reads.
 	linger atomic.Bool
 
-	// fasthttp sets three deadlines for each request, and moving their timers cost 3% of a grab. So a deadline is only
-	// noted, and its timer is moved once it is needed and too far off. A socket sets its own on Conn.
+	// writeTimeout applies to each write. fasthttp's own would leave the last response's deadline on a refusal or a
+	// 100 Continue that comes much later.
+	writeTimeout time.Duration
+	// Moving the timers for each request cost 3% of a grab. So a deadline is only noted, and its timer is moved once it is
+	// needed and too far off. A socket sets its own on Conn.
 	readBy, writeBy deadline
 }
 
@@ -78,11 +82,6 @@ func (c *conn) SetReadDeadline(t time.Time) error {
 	return nil
 }
 
-func (c *conn) SetWriteDeadline(t time.Time) error {
-	c.writeBy.wanted = t
-	return nil
-}
-
 func (c *conn) Read(p []byte) (int, error) {
 	if c.reader.Buffered() == 0 {
 		c.readBy.arm(c.Conn.SetReadDeadline)
@@ -91,6 +90,7 @@ func (c *conn) Read(p []byte) (int, error) {
 }
 
 func (c *conn) Write(p []byte) (int, error) {
+	c.writeBy.wanted = time.Now().Add(c.writeTimeout)
 	c.writeBy.arm(c.Conn.SetWriteDeadline)
 	return c.Conn.Write(p)
 }

@@ -26,11 +26,10 @@ type message struct {
 	kind    string
 	id      string
 	payload map[string]any
-	bytes   int
 }
 
 func decodeMessage(frame []byte) (message, error) {
-	m := message{bytes: len(frame)}
+	var m message
 	wellTyped := true
 	err := decodeObject(frame, func(name []byte, value any) {
 		ok := true

@@ -11,8 +11,6 @@ const (
 	repeatCacheBytes = 32 << 20
 	// maxRepeatBytes has room for a page's query with its fragments.
 	maxRepeatBytes = 8 << 10
-	// bytesPerBodyByte is about the most that JSON grows by when it is decoded.
-	bytesPerBodyByte = 16
 )
 
 // repeats remembers what small request bodies were prepared into. A crowd sends one body many times over, and only the
@@ -31,7 +29,7 @@ func newRepeats() *repeats {
 	return &repeats{seed: maphash.MakeSeed(), cache: otter.Must(&otter.Options[uint64, *repeat]{
 		MaximumWeight: repeatCacheBytes,
 		Weigher: func(_ uint64, r *repeat) uint32 {
-			return uint32(r.operation.documentBytes + len(r.body)*bytesPerBodyByte)
+			return uint32(r.operation.documentBytes + r.variableBytes + len(r.body))
 		},
 		Executor: func(upkeep func()) { upkeep() },
 	})}

@@ -20,8 +20,6 @@ type request struct {
 	operationName string
 	variables     map[string]any
 	extensions    map[string]any
-	// bytes is the size that it arrived in.
-	bytes int
 }
 
 // set takes one parameter. Null counts as absent, and unknown names are ignored.
@@ -46,7 +44,6 @@ func (r *request) set(name string, value any) error {
 }
 
 func (r *request) readBody(body []byte) error {
-	r.bytes = len(body)
 	var badParameter error
 	err := decodeObject(body, func(name []byte, value any) {
 		if err := r.set(string(name), value); err != nil {
@@ -72,7 +69,6 @@ func (r *request) readURL(args *fasthttp.Args) error {
 		if len(text) == 0 || string(text) == "null" {
 			continue
 		}
-		r.bytes += len(text)
 		object := map[string]any{}
 		if err := decodeObject(text, func(name []byte, value any) { object[string(name)] = value }); err != nil {
 			return badRequest("%s %v", name, err)
@@ -154,4 +150,26 @@ func decodeValue(d *jx.Decoder, depth int) (any, error) {
 		return object, err
 	}
 	return nil, d.Null()
+}
+
+// decodedBytes is about the memory that a decoded value takes. Nested objects take 70 times as much as their text.
+func decodedBytes(value any) int {
+	const perValue, perObject, perMember = 48, 336, 48
+	total := perValue
+	switch value := value.(type) {
+	case string:
+		total += len(value)
+	case json.Number:
+		total += len(value)
+	case []any:
+		for _, element := range value {
+			total += decodedBytes(element)
+		}
+	case map[string]any:
+		total += perObject
+		for name, member := range value {
+			total += perMember + len(name) + decodedBytes(member)
+		}
+	}
+	return total
 }

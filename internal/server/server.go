@@ -89,7 +89,6 @@ func New(options Options) (*Server, error) {
 		ReadBufferSize:     settings.MaxHeaderBytes,
 		MaxRequestBodySize: settings.MaxBodyBytes,
 		ReadTimeout:        settings.ReadTimeout,
-		WriteTimeout:       settings.WriteTimeout,
 		IdleTimeout:        settings.IdleTimeout,
 		// Only a request that is being read holds a header-sized buffer: an idle connection or a socket holds none.
 		ReduceMemoryUsage:            true,
@@ -108,7 +107,7 @@ func New(options Options) (*Server, error) {
 func (s *Server) Serve(l net.Listener) error {
 	// This covers a Shutdown that comes before fasthttp knows of the listener.
 	defer context.AfterFunc(s.stopped, func() { _ = l.Close() })()
-	return s.http.Serve(listener{l, s.options.Log})
+	return s.http.Serve(listener{l, s.options.Log, s.options.Settings.WriteTimeout})
 }
 
 // Shutdown fails /readyz, serves on for the shutdown delay, then finishes the calls under way and closes every socket

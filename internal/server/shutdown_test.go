@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -53,6 +54,35 @@ func TestShutdownFinishesCallsAndAsksSocketsToReconnect(t *testing.T) {
 		}
 		n.awaitNoSockets()
 	})
+}
+
+func TestShutdownAmidHandshakesLeavesNoSocket(t *testing.T) {
+	t.Parallel()
+	for range 40 {
+		n := startNode(t)
+		var opened, dialers sync.WaitGroup
+		for range 16 {
+			opened.Add(1)
+			dialers.Go(func() {
+				once := sync.OnceFunc(opened.Done)
+				defer once()
+				for {
+					ws, response, err := websocket.DefaultDialer.Dial("ws://"+n.address+"/graphql", nil)
+					if err != nil {
+						return
+					}
+					_, _ = response.Body.Close(), ws.Close()
+					once()
+				}
+			})
+		}
+		opened.Wait()
+		if err := n.Shutdown(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		dialers.Wait()
+		n.awaitNoSockets()
+	}
 }
 
 func TestAStoppingNodeFailsReadinessWhileItStillServes(t *testing.T) {
@@ -127,7 +157,7 @@ func TestRunningOutOfFileDescriptorsDoesNotEndServing(t *testing.T) {
 	l := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer l.Close()
 	defer must(net.Dial("tcp", l.Addr().String())).Close()
-	accepted, err := listener{&exhaustedOnce{Listener: l}, slog.New(slog.DiscardHandler)}.Accept()
+	accepted, err := listener{Listener: &exhaustedOnce{Listener: l}, log: slog.New(slog.DiscardHandler)}.Accept()
 	if err != nil {
 		t.Fatal(err)
 	}

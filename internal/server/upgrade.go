@@ -33,6 +33,8 @@ func (s *Server) upgrade(c *fasthttp.RequestCtx) {
 		conn:          c.Conn().(*conn),
 		authorization: slices.Clone(c.Request.Header.Peek(fasthttp.HeaderAuthorization)),
 	}
+	// Once it is added, a shutdown may end the socket.
+	sock.wire.Conn = sock.conn.Conn
 	if s.stopping.Load() || !s.sockets.add(sock) {
 		c.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
 		s.refuse(c, http.StatusServiceUnavailable, errNoRoom)
@@ -51,7 +53,6 @@ func (s *Server) upgrade(c *fasthttp.RequestCtx) {
 		WriteBufferPool:  &writeBuffers,
 		Error:            func(http.ResponseWriter, *http.Request, int, error) {},
 	}
-	sock.wire.Conn = sock.conn.Conn
 	var err error
 	if sock.ws, err = upgrader.Upgrade(hijacker{wire: &sock.wire, reader: sock.conn.reader}, request, nil); err != nil {
 		s.sockets.remove(sock)
