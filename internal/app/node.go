@@ -106,9 +106,7 @@ func (n *node) start(ctx context.Context, stores Stores, migrating bool, pages h
 	}
 	options := server.Options{Settings: n.settings.Server, Ready: n.ready, Metrics: n.core.metrics, Log: n.log}
 	if n.api {
-		if n.service, err = service.New(n.settings.Service, n.core.gate, n.core.ledger, n.core.mirror, n.core.metrics); err != nil {
-			return err
-		}
+		n.service = service.New(n.settings.Service, n.core.gate, n.core.ledger, n.core.mirror, n.core.metrics)
 		n.onStop(n.service.Close)
 		options.Schema, options.Verifier, options.Pages = graph.NewSchema(n.service), n.verifier, pages
 	}

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sethvargo/go-limiter"
-	"github.com/sethvargo/go-limiter/memorystore"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/flashsale/flashsale/internal/auth"
@@ -39,7 +37,9 @@ type Service struct {
 	metrics  *metrics.Metrics
 	orders   *live.Orders
 	vouchers *live.Vouchers
-	limiter  limiter.Store
+
+	allowances *allowances
+	began      time.Time
 
 	storefronts  *batch.Queue[voucherSearch, struct{}, []*sale.Offer]
 	shopperTurns *semaphore.Weighted
@@ -49,21 +49,18 @@ type Service struct {
 }
 
 // New starts the subscription hubs. Close the service before the mirror.
-func New(settings Settings, g *gate.Gate, l *ledger.Ledger, m *mirror.Mirror, metrics *metrics.Metrics) (*Service, error) {
-	buckets, err := memorystore.New(&memorystore.Config{
-		Tokens: settings.RateLimit, Interval: time.Second, SweepInterval: time.Second, SweepMinTTL: time.Second,
-	})
-	if err != nil {
-		return nil, err
+func New(settings Settings, g *gate.Gate, l *ledger.Ledger, m *mirror.Mirror, metrics *metrics.Metrics) *Service {
+	s := &Service{
+		gate: g, ledger: l, mirror: m, metrics: metrics, orders: live.NewOrders(m.Order, m.RecordLost),
+		allowances: newAllowances(settings.RateLimit), began: time.Now(),
 	}
-	s := &Service{gate: g, ledger: l, mirror: m, metrics: metrics, limiter: buckets, orders: live.NewOrders(m.Order, m.RecordLost)}
 	s.vouchers = live.NewVouchers(func(ctx context.Context, id sale.VoucherID) (*sale.Offer, error) { return m.Offer(ctx, id, "") })
 	s.storefronts, s.shopperTurns = batch.New(storefrontLimits, s.readStorefront), semaphore.NewWeighted(shopperLists)
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.loops.Go(func() { s.orders.Run(ctx) })
 	s.loops.Go(func() { g.Listen(ctx, s.orders) })
-	return s, nil
+	return s
 }
 
 // Close stops the hubs.
@@ -72,7 +69,6 @@ func (s *Service) Close() {
 	s.vouchers.Close()
 	s.storefronts.Close()
 	s.loops.Wait()
-	_ = s.limiter.Close(context.Background())
 }
 
 // ServerTime reads the clock that opens and closes sales.
@@ -108,14 +104,14 @@ func (s *Service) mutating(ctx context.Context) (*auth.Caller, error) {
 	if err != nil || caller.Admin {
 		return caller, err
 	}
-	limit, _, reset, allowed, err := s.limiter.Take(ctx, caller.UserID)
-	if err != nil || allowed {
-		return caller, sale.Outage(err)
+	wait := s.allowances.take(caller.UserID, time.Since(s.began))
+	if wait == 0 {
+		return caller, nil
 	}
 	return nil, &sale.Error{
 		Code:       sale.RateLimited,
-		Message:    fmt.Sprintf("a user may send %d mutations a second", limit),
-		RetryAfter: min(max(time.Until(time.Unix(0, int64(reset))), 0), time.Second) + time.Millisecond,
+		Message:    fmt.Sprintf("a user may send %d mutations a second", s.allowances.calls),
+		RetryAfter: min(wait, allowanceLife) + time.Millisecond,
 	}
 }
 

@@ -1,0 +1,54 @@
+package service
+
+import (
+	"hash/maphash"
+	"sync"
+	"time"
+)
+
+const allowanceLife = time.Second
+
+// allowances give each user a number of calls in the second that their first one starts. In a rush nearly every caller
+// is new, and a general limiter, which keeps an object for each, took 5% of the node. These maps hold no pointers and
+// are dropped whole.
+type allowances struct {
+	calls uint64
+	seed  maphash.Seed
+
+	mu sync.Mutex
+	// An allowance that was used since turnedAt is in recent. Any other that still runs is in earlier.
+	recent, earlier map[uint64]allowance
+	turnedAt        time.Duration
+}
+
+type allowance struct {
+	endsAt time.Duration
+	used   uint64
+}
+
+func newAllowances(calls uint64) *allowances {
+	return &allowances{calls: calls, seed: maphash.MakeSeed(), recent: map[uint64]allowance{}}
+}
+
+// take counts a call and gives 0, or gives the wait until the user may call again. now is on any monotonic clock.
+func (all *allowances) take(user string, now time.Duration) (wait time.Duration) {
+	key := maphash.String(all.seed, user)
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if now-all.turnedAt >= allowanceLife {
+		all.recent, all.earlier, all.turnedAt = make(map[uint64]allowance, len(all.recent)), all.recent, now
+	}
+	a, found := all.recent[key]
+	if !found {
+		a = all.earlier[key]
+	}
+	if now >= a.endsAt {
+		a = allowance{endsAt: now + allowanceLife}
+	}
+	if a.used >= all.calls {
+		return a.endsAt - now
+	}
+	a.used++
+	all.recent[key] = a
+	return 0
+}
