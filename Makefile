@@ -5,7 +5,7 @@ NPM_PACKAGES := examples/react internal/browsertest internal/e2e/clients
 NODE_MODULES := $(NPM_PACKAGES:%=%/node_modules)
 SCHEDULES ?= 100
 
-.PHONY: build generate lint test chaos bench
+.PHONY: build generate lint test chaos bench profile
 
 build:
 	go build -o bin/flashsale ./cmd/flashsale
@@ -20,7 +20,7 @@ lint: $(NODE_MODULES)
 	for package in $(NPM_PACKAGES); do npm run --if-present --prefix $$package check || exit; done
 
 test: $(NODE_MODULES)
-	go test -race ./...
+	GOFLAGS="$$(go env GOFLAGS) -pgo=off" go test -race ./...
 
 # Random fault schedules. Each prints its seed: replay one with SEED=N SCHEDULES=1.
 chaos:
@@ -29,6 +29,12 @@ chaos:
 # The product beside the baseline. BENCH=headline runs the two headline rows, and BENCH=--help lists the rest.
 bench:
 	go run ./benchmarks/compare $(BENCH)
+
+# The profile that guides the compiler. An old one does no harm, but make it again after changing the path of a grab.
+profile:
+	dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && \
+	GOFLAGS="$$(go env GOFLAGS) -trimpath" go run ./benchmarks/compare grabs orders page socket-grabs --alone --rounds 3 --profile "$$dir" && \
+	go tool pprof -proto -output cmd/flashsale/default.pgo "$$dir"/*.pprof
 
 %/node_modules: %/package-lock.json
 	npm ci --prefix $*

@@ -28,8 +28,8 @@ var build = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(dir, "flashsale")
 	info, _ := debug.ReadBuildInfo()
 	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	// Leaving out the debug tables halves the time to link.
-	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-w", "-o", path,
+	// Leaving out the debug tables halves the time to link, and without the profile the tests' own compiled packages serve.
+	cmd := exec.Command("go", "build", fmt.Sprint("-race=", race), "-buildvcs=false", "-ldflags=-w", "-pgo=off", "-o", path,
 		"github.com/flashsale/flashsale/cmd/flashsale")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build flashsale: %w\n%s", err, output)
