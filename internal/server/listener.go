@@ -91,7 +91,7 @@ func (c *conn) Read(p []byte) (int, error) {
 
 func (c *conn) Write(p []byte) (int, error) {
 	c.writeBy.wanted = time.Now().Add(c.writeTimeout)
-	c.writeBy.arm(c.Conn.SetWriteDeadline)
+	c.writeBy.arm(c.SetWriteDeadline)
 	return c.Conn.Write(p)
 }
 
