@@ -217,6 +217,7 @@ func TestARepeatedBodyIsJudgedForEachCaller(t *testing.T) {
 		{bearer("ann"), "QUERY_TOO_LARGE"},
 		{"Bearer forged", "UNAUTHENTICATED"},
 		{bearer("admin"), `"userId":"admin"`},
+		{bearer("ann"), "QUERY_TOO_LARGE"},
 	} {
 		if r := n.post(query, nil, "Authorization", c.authorization); !strings.Contains(r.body, c.want) {
 			t.Errorf("got %s, want %s", r.body, c.want)
@@ -224,12 +225,17 @@ func TestARepeatedBodyIsJudgedForEachCaller(t *testing.T) {
 	}
 }
 
-func TestRepeatedBodiesAreWeighedAsTheyAreDecoded(t *testing.T) {
+func TestABodyIsKeptOnceItRepeatsAndWeighedAsDecoded(t *testing.T) {
 	t.Parallel()
 	const depth, nests, bytesOfAMap = 28, 50, 336
 	n, nest := startNode(t), strings.Repeat(`{"":`, depth)+"0"+strings.Repeat("}", depth)
-	n.send("POST", "/graphql", `{"query":"mutation($t: Time) { createVoucher(input: {title: \"\", stock: 1, beginsAt: $t}) { __typename } }",
-		"variables":{"t":[0`+strings.Repeat(","+nest, nests)+`]}}`)
+	body := `{"query":"mutation($t: Time) { createVoucher(input: {title: \"\", stock: 1, beginsAt: $t}) { __typename } }",
+		"variables":{"t":[0` + strings.Repeat(","+nest, nests) + `]}}`
+	n.send("POST", "/graphql", body)
+	if weight := n.repeats.cache.WeightedSize(); weight > 0 {
+		t.Errorf("a body that came once takes %d bytes", weight)
+	}
+	n.send("POST", "/graphql", body)
 	if weight := n.repeats.cache.WeightedSize(); weight < depth*nests*bytesOfAMap {
 		t.Errorf("%d maps weigh %d bytes", depth*nests, weight)
 	}

@@ -104,6 +104,7 @@ func TestRememberedBodiesAreBoundedInBytes(t *testing.T) {
 		c.Request.Header.SetContentType(plainJSON)
 		c.Request.SetBodyString(fmt.Sprintf(`{"query":"query($n: String!) { __type(name: $n) { name } }","variables":{"n":"%02000d"}}`, i))
 		n.route(&c)
+		n.route(&c)
 	}
 	if grown := heap() - before; grown > repeatCacheBytes || grown < repeatCacheBytes/16 {
 		t.Errorf("they hold %d bytes, and the bound is %d", grown, repeatCacheBytes)

@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"hash/maphash"
+	"sync/atomic"
 
 	"github.com/maypok86/otter/v2"
 )
@@ -18,6 +19,8 @@ const (
 type repeats struct {
 	seed  maphash.Seed
 	cache *otter.Cache[uint64, *repeat]
+	// seen has the hashes of recent bodies. Keeping a body costs more than decoding it, so only one that comes again is kept.
+	seen [1 << 14]atomic.Uint64
 }
 
 type repeat struct {
@@ -45,7 +48,10 @@ func (all *repeats) find(body []byte) (prepared, bool) {
 func (all *repeats) keep(body []byte, r *request, p prepared) {
 	// A request that persists its query must be able to do so again.
 	persists := r.query != "" && r.extensions[persistedQuery] != nil
-	if len(body) <= maxRepeatBytes && p.cost <= smallCost && !persists {
-		all.cache.Set(maphash.Bytes(all.seed, body), &repeat{bytes.Clone(body), p})
+	if len(body) > maxRepeatBytes || p.cost > smallCost || persists {
+		return
+	}
+	if hash := maphash.Bytes(all.seed, body); all.seen[hash%uint64(len(all.seen))].Swap(hash) == hash {
+		all.cache.Set(hash, &repeat{bytes.Clone(body), p})
 	}
 }
