@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"os"
 	"os/exec"
 	"path"
@@ -25,6 +24,7 @@ import (
 	"github.com/flashsale/flashsale/internal/bench"
 	"github.com/flashsale/flashsale/internal/localstores"
 	"github.com/flashsale/flashsale/internal/pause"
+	"github.com/flashsale/flashsale/internal/storetest"
 )
 
 const module = "github.com/flashsale/flashsale"
@@ -94,7 +94,7 @@ func (l *lab) startPostgres(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	port, err := freePort()
+	port, err := l.freePort()
 	if err != nil {
 		return err
 	}
@@ -162,12 +162,8 @@ func (l *lab) describe(ctx context.Context) string {
 		cmp.Or(model, "an unknown processor"), runtime.GOOS, runtime.GOARCH, runtime.Version(), postgres, gate, l.Appendfsync)
 }
 
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+func (l *lab) freePort() (int, error) {
+	return storetest.ReservePort(func(release func()) { l.atClose(func() error { release(); return nil }) })
 }
 
 // poll repeats a probe until it returns nil, for at most a minute.

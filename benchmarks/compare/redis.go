@@ -32,7 +32,7 @@ func (l *lab) startRedis(ctx context.Context, settings ...string) (*redisServer,
 	if program == "" {
 		return nil, errors.New("the comparison needs redis-server or valkey-server on PATH")
 	}
-	port, err := freePort()
+	port, err := l.freePort()
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (l *lab) startCluster(ctx context.Context) error {
 	var servers []*redisServer
 	var meetings [][]any
 	for i := range clusterSize {
-		bus, err := freePort()
+		bus, err := l.freePort()
 		if err != nil {
 			return err
 		}

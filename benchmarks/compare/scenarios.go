@@ -80,12 +80,13 @@ var scenarios = []scenario{
 		subject: side{product, rush{users: 1_000_000, stock: 1_000_000}.run}, reference: side{product, allWin.run},
 		rows: []row{{"Orders confirmed for 1,000,000 users", confirmed, atLeast(0.8)}},
 	},
+	// Before history, whose large sales would be loaded into Redis again while the lists are timed.
+	{name: "lists", rounds: 1, subject: side{setup{history: true}, timeLists}, rows: listRows()},
 	{
 		name: "history", rounds: 3, against: "none stored",
 		subject: side{setup{history: true}, allWin.run}, reference: side{product, allWin.run},
 		rows: []row{{"Orders confirmed, 5,000,000 already stored", confirmed, atLeast(0.8)}},
 	},
-	{name: "lists", rounds: 1, subject: side{setup{history: true}, timeLists}, rows: listRows()},
 
 	versusBaseline("socket-grabs", product, rush{users: 10_000, stock: 50, Plan: bench.Plan{Sockets: true}},
 		row{title: "Grabs over 10,000 open sockets", figure: answered}),

@@ -98,8 +98,8 @@ func (s *service) delay(port *int) error {
 
 // start runs a node in a role, and waits until it is ready.
 func (s *service) start(ctx context.Context, role string) (*node, error) {
-	port, err := freePort()
-	metricsPort, metricsErr := freePort()
+	port, err := s.freePort()
+	metricsPort, metricsErr := s.freePort()
 	if err := errors.Join(err, metricsErr); err != nil {
 		return nil, err
 	}

@@ -14,13 +14,14 @@ const firstPort, lastPort = 10000, 32000
 // FreeAddr returns a loopback address that is the test's own until it ends, even while nothing listens there.
 func FreeAddr(t testing.TB) string {
 	t.Helper()
-	port, err := reservePort(t.Cleanup)
+	port, err := ReservePort(t.Cleanup)
 	check(t, err)
 	return fmt.Sprint("127.0.0.1:", port)
 }
 
-// reservePort holds the UDP port of the same number, which is how tests in other processes see that it is taken.
-func reservePort(cleanup func(func())) (port int, err error) {
+// ReservePort gives a free loopback port. Until the cleanup it holds the UDP port of the same number, which is how other
+// callers, in any process, see that it is taken.
+func ReservePort(cleanup func(func())) (port int, err error) {
 	err = poll(func() error {
 		port = firstPort + rand.IntN(lastPort-firstPort)
 		address := fmt.Sprint("127.0.0.1:", port)

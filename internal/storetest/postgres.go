@@ -31,7 +31,7 @@ func startPostgres(cleanup func(func()), settings ...string) (p *Postgres, err e
 	if p.server.Dir, err = PackageDir(); err != nil {
 		return nil, err
 	}
-	if p.server.Port, err = reservePort(cleanup); err != nil {
+	if p.server.Port, err = ReservePort(cleanup); err != nil {
 		return nil, err
 	}
 	if p.process, err = p.server.Start(background); err != nil {

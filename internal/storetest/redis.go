@@ -105,7 +105,7 @@ func startRedis(cleanup func(func()), kind Kind, downAfter time.Duration, settin
 }
 
 func (r *Redis) startMiniredis() error {
-	port, err := reservePort(r.cleanup)
+	port, err := ReservePort(r.cleanup)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (r *Redis) launch(settings []string, args ...string) (s *server, err error)
 	if s.Dir, err = PackageDir(); err != nil {
 		return nil, err
 	}
-	if s.Port, err = reservePort(r.cleanup); err != nil {
+	if s.Port, err = ReservePort(r.cleanup); err != nil {
 		return nil, err
 	}
 	if err := s.start(); err != nil {

@@ -51,7 +51,7 @@ func (r *Redis) startSentinel(downAfter time.Duration, settings []string) error 
 func (r *Redis) startCluster(downAfter time.Duration, settings []string) error {
 	var meet []any
 	for i := range 2 * primaries {
-		bus, err := reservePort(r.cleanup)
+		bus, err := ReservePort(r.cleanup)
 		if err != nil {
 			return err
 		}
