@@ -63,16 +63,16 @@ const overduePerRead = 50 * sale.MaxBatch
 
 // Overdue gives the earliest unpaid orders whose payBy is before the cutoff, leaving out some vouchers.
 func (l *Ledger) Overdue(ctx context.Context, cutoff time.Time, except []sale.VoucherID) (map[sale.VoucherID][]sale.OrderID, error) {
-	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
-	defer cancel()
 	type row struct {
 		ID        sale.OrderID
 		VoucherID sale.VoucherID `sql:"voucher_id"`
 	}
-	rows, err := queryRows[row](ctx, l.writes, overdueSQL, cutoff, int64s(except), overduePerRead)
+	rows, err := within(ctx, transactionTimeout, func(ctx context.Context) ([]row, error) {
+		return queryRows[row](ctx, l.writes, overdueSQL, cutoff, int64s(except), overduePerRead)
+	})
 	overdue := map[sale.VoucherID][]sale.OrderID{}
 	for _, r := range rows {
 		overdue[r.VoucherID] = append(overdue[r.VoucherID], r.ID)
 	}
-	return overdue, classify(err)
+	return overdue, err
 }

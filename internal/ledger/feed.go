@@ -40,26 +40,23 @@ const owedPerRead = 200
 
 // Owed gives some of the owed changes after a position.
 func (l *Ledger) Owed(ctx context.Context, after int64) ([]Owed, error) {
-	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
-	defer cancel()
-	rows, err := l.writes.OrderChange.Query().Where(orderchange.Owed(true), orderchange.IDGT(after)).
-		Order(orderchange.ByID()).Limit(owedPerRead).All(ctx)
+	rows, err := within(ctx, transactionTimeout, l.writes.OrderChange.Query().Where(orderchange.Owed(true), orderchange.IDGT(after)).
+		Order(orderchange.ByID()).Limit(owedPerRead).All)
 	return convert(rows, func(row *ent.OrderChange) Owed {
 		return Owed{row.ID, convert(row.OrderIds, func(id int64) sale.OrderID { return sale.OrderID(id) })}
-	}), classify(err)
+	}), err
 }
 
 // Orders gives those of the IDs that are stored, in no sequence.
 func (l *Ledger) Orders(ctx context.Context, ids []sale.OrderID) ([]*sale.Order, error) {
-	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
-	defer cancel()
-	found, err := ordersByID(ctx, l.writes, ids)
-	return slices.Collect(maps.Values(found)), classify(err)
+	return within(ctx, transactionTimeout, func(ctx context.Context) ([]*sale.Order, error) {
+		found, err := ordersByID(ctx, l.writes, ids)
+		return slices.Collect(maps.Values(found)), err
+	})
 }
 
 // MarkDelivered notes that Redis has heard of these changes.
 func (l *Ledger) MarkDelivered(ctx context.Context, positions []int64) error {
-	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
-	defer cancel()
-	return classify(l.writes.OrderChange.Update().Where(idAmong(positions), orderchange.Owed(true)).SetOwed(false).Exec(ctx))
+	_, err := within(ctx, transactionTimeout, l.writes.OrderChange.Update().Where(idAmong(positions), orderchange.Owed(true)).SetOwed(false).Save)
+	return err
 }

@@ -37,11 +37,9 @@ func (l *Ledger) readVouchers(ctx context.Context, _ struct{}, ids []sale.Vouche
 
 // Totals gives those of the vouchers that exist, with only their version, end and tally filled in.
 func (l *Ledger) Totals(ctx context.Context, ids []sale.VoucherID) (map[sale.VoucherID]*sale.StoredVoucher, error) {
-	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
-	defer cancel()
-	rows, err := l.writes.Voucher.Query().Where(idAmong(int64s(ids))).
-		Select(voucher.FieldVersion, voucher.FieldEndsAt, voucher.FieldSold, voucher.FieldChecksum).All(ctx)
-	return vouchersByID(rows), classify(err)
+	rows, err := within(ctx, transactionTimeout, l.writes.Voucher.Query().Where(idAmong(int64s(ids))).
+		Select(voucher.FieldVersion, voucher.FieldEndsAt, voucher.FieldSold, voucher.FieldChecksum).All)
+	return vouchersByID(rows), err
 }
 
 func (l *Ledger) readOrders(ctx context.Context, _ struct{}, ids []sale.OrderID) ([]*sale.Order, error) {

@@ -13,16 +13,14 @@ var ErrDuplicate = errors.New("the external ID is taken")
 
 // CreateVoucher stores a clean voucher and gives it its ID.
 func (l *Ledger) CreateVoucher(ctx context.Context, v *sale.Voucher) (*sale.StoredVoucher, error) {
-	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
-	defer cancel()
 	create := l.writes.Voucher.Create().SetNillableExternalID(v.ExternalID)
 	setSettings(create.Mutation(), v)
-	row, err := create.Save(ctx)
+	row, err := within(ctx, transactionTimeout, create.Save)
 	if sqlState(err) == uniqueViolation && v.ExternalID != nil {
 		return nil, ErrDuplicate
 	}
 	if err != nil {
-		return nil, classify(err)
+		return nil, err
 	}
 	return toVoucher(row), nil
 }
