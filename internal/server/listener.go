@@ -63,35 +63,35 @@ type conn struct {
 	writeTimeout time.Duration
 	// Moving the timers for each request cost 3% of a grab. So a deadline is only noted, and its timer is moved once it is
 	// needed and too far off. A socket sets its own on Conn.
-	readBy, writeBy deadline
+	readBy                time.Time
+	readTimer, writeTimer lazyTimer
 }
 
-type deadline struct{ wanted, armed time.Time }
+type lazyTimer struct{ armed time.Time }
 
-func (d *deadline) arm(set func(time.Time) error) {
-	if late := d.armed.Sub(d.wanted); late < 0 || late > deadlineSlack {
-		if d.armed = d.wanted; !d.wanted.IsZero() {
-			d.armed = d.wanted.Add(deadlineSlack)
+func (t *lazyTimer) arm(wanted time.Time, set func(time.Time) error) {
+	if late := t.armed.Sub(wanted); late < 0 || late > deadlineSlack {
+		if t.armed = wanted; !wanted.IsZero() {
+			t.armed = wanted.Add(deadlineSlack)
 		}
-		_ = set(d.armed) // It fails only on a closed connection, as the transfer then does.
+		_ = set(t.armed) // It fails only on a closed connection, as the transfer then does.
 	}
 }
 
 func (c *conn) SetReadDeadline(t time.Time) error {
-	c.readBy.wanted = t
+	c.readBy = t
 	return nil
 }
 
 func (c *conn) Read(p []byte) (int, error) {
 	if c.reader.Buffered() == 0 {
-		c.readBy.arm(c.Conn.SetReadDeadline)
+		c.readTimer.arm(c.readBy, c.Conn.SetReadDeadline)
 	}
 	return c.reader.Read(p)
 }
 
 func (c *conn) Write(p []byte) (int, error) {
-	c.writeBy.wanted = time.Now().Add(c.writeTimeout)
-	c.writeBy.arm(c.SetWriteDeadline)
+	c.writeTimer.arm(time.Now().Add(c.writeTimeout), c.SetWriteDeadline)
 	return c.Conn.Write(p)
 }
 
